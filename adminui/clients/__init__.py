@@ -1,0 +1,1 @@
+"""One client for each remote system. Each owns its timeouts, retries and reasons; none imports Django."""

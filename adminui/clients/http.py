@@ -1,0 +1,19 @@
+"""The HTTP session that every client starts from."""
+
+from importlib.metadata import version
+
+import requests
+
+
+class _Session(requests.Session):
+    def get_redirect_target(self, resp: requests.Response) -> None:
+        """No request follows a redirect, so no credential does."""
+
+
+def session(*, through_proxy: bool = False) -> requests.Session:
+    """`through_proxy` honours the environment's proxy and CA settings: for public HTTPS services, never for pods."""
+    http = _Session()
+    http.trust_env = through_proxy
+    http.auth = lambda request: request  # keeps a .netrc entry from replacing our Authorization header
+    http.headers["User-Agent"] = f"warmgate/{version('warmgate')}"
+    return http

@@ -1,0 +1,1 @@
+"""The demo: stand-ins for outside services, and sample data."""

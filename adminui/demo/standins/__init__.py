@@ -1,0 +1,1 @@
+"""Stand-ins for outside services. They are reached over HTTP and enforce the real contracts."""

@@ -1,0 +1,1 @@
+"""All that runs beside an agent. Never imports Django or the console."""

@@ -1,0 +1,1 @@
+"""Formats that both the console and the agent side use, defined once."""
