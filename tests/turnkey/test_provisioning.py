@@ -32,7 +32,9 @@ def test_a_fenced_agent_cannot_register_a_key_and_the_reply_names_the_deny(turnk
     reply = probe(turnkey, agent)
     assert (reply.status, reply.reason) == (403, reasons.POLICY_DENIED)
     assert reply.failure.denial.denied_by == [policy_id]
-    assert [(key.public_key, key.expires_at) for key in turnkey.root.api_keys(agent.id)] == [(agent.key.public_key, None)]
+    assert [(key.public_key, key.expires_at) for key in turnkey.root.api_keys(agent.id)] == [
+        (agent.key.public_key, None)
+    ]
 
 
 @pytest.mark.parametrize("named", ["agent", "", "11111111-1111-4111-8111-111111111111"])

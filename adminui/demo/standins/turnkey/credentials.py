@@ -105,11 +105,35 @@ def _key_params(parameters: Json) -> Json:
 HANDLERS = [
     Handler("CREATE_API_KEYS_V2", "CREDENTIAL", {"userId": str, "apiKeys": [API_KEY]}, create_api_keys, _key_params),
     Handler(
-        "DELETE_API_KEYS", "CREDENTIAL", {"userId": str, "apiKeyIds": [str]}, partial(_delete, "apiKeys", "apiKeyId"),
+        "DELETE_API_KEYS",
+        "CREDENTIAL",
+        {"userId": str, "apiKeyIds": [str]},
+        partial(_delete, "apiKeys", "apiKeyId"),
         lambda parameters: {"user_id": parameters["userId"], "api_key_ids": parameters["apiKeyIds"]},
     ),
-    Handler("CREATE_AUTHENTICATORS_V2", "CREDENTIAL", {"userId": str, "authenticators": [AUTHENTICATOR]}, create_authenticators),
-    Handler("DELETE_AUTHENTICATORS", "CREDENTIAL", {"userId": str, "authenticatorIds": [str]}, partial(_delete, "authenticators", "authenticatorId")),
-    Handler("CREATE_OAUTH_PROVIDERS_V2", "CREDENTIAL", {"userId": str, "oauthProviders": [OAUTH_PROVIDER]}, create_oauth_providers, result_version="V2"),
-    Handler("DELETE_OAUTH_PROVIDERS", "CREDENTIAL", {"userId": str, "providerIds": [str]}, partial(_delete, "oauthProviders", "providerId")),
+    Handler(
+        "CREATE_AUTHENTICATORS_V2",
+        "CREDENTIAL",
+        {"userId": str, "authenticators": [AUTHENTICATOR]},
+        create_authenticators,
+    ),
+    Handler(
+        "DELETE_AUTHENTICATORS",
+        "CREDENTIAL",
+        {"userId": str, "authenticatorIds": [str]},
+        partial(_delete, "authenticators", "authenticatorId"),
+    ),
+    Handler(
+        "CREATE_OAUTH_PROVIDERS_V2",
+        "CREDENTIAL",
+        {"userId": str, "oauthProviders": [OAUTH_PROVIDER]},
+        create_oauth_providers,
+        result_version="V2",
+    ),
+    Handler(
+        "DELETE_OAUTH_PROVIDERS",
+        "CREDENTIAL",
+        {"userId": str, "providerIds": [str]},
+        partial(_delete, "oauthProviders", "providerId"),
+    ),
 ]

@@ -87,7 +87,12 @@ class Case:
 
 
 def _approver(user: Json) -> Json:
-    return {"id": user["userId"], "tags": user["userTags"], "email": user.get("userEmail", ""), "alias": user["userName"]}
+    return {
+        "id": user["userId"],
+        "tags": user["userTags"],
+        "email": user.get("userEmail", ""),
+        "alias": user["userName"],
+    }
 
 
 def _credential(user: Json, key: Json) -> Json:

@@ -100,7 +100,12 @@ HANDLERS = [
     Handler("UPDATE_USER", "USER", {"userId": str, "userName?": str, **_CONTACT, "userTagIds?": [str]}, _update_user),
     Handler("DELETE_USERS", "USER", {"userIds": [str]}, _delete_users, lambda given: {"user_ids": given["userIds"]}),
     Handler("CREATE_USER_TAG", "USER", {"userTagName": str, "userIds": [str]}, _create_tag),
-    Handler("UPDATE_USER_TAG", "USER", {"userTagId": str, "newUserTagName?": str, "addUserIds": [str], "removeUserIds": [str]}, _update_tag),
+    Handler(
+        "UPDATE_USER_TAG",
+        "USER",
+        {"userTagId": str, "newUserTagName?": str, "addUserIds": [str], "removeUserIds": [str]},
+        _update_tag,
+    ),
     Handler("DELETE_USER_TAGS", "USER", {"userTagIds": [str]}, _delete_tags),
     Handler("UPDATE_ROOT_QUORUM", "ORGANIZATION", {"threshold": int, "userIds": [str]}, _update_root_quorum),
 ]
