@@ -10,10 +10,15 @@ setup: .venv/.ready
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev,copilot]'
 	touch $@
 
+demo: setup
+	@$(BIN)/warmgate demo
+
 test: setup
 	$(BIN)/pytest -q
+	$(BIN)/python -m tests.on_postgres -q -m races
 
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports

@@ -9,3 +9,49 @@ INTERNAL_ERROR = Reason(
     role="admin",
     status=500,
 )
+INVALID_INPUT = Reason("invalid_input", "The request was not understood.", "Correct it and send it again.", status=422)
+NOT_FOUND = Reason("not_found", "There is nothing at this address.", "Check the address or the id.", status=404)
+STALE_FORM = Reason(
+    "stale_form",
+    "Nothing was done: this page was opened before your last sign-in.",
+    "Go back, reload the page and try again.",
+    role="support",
+    status=403,
+)
+
+# People
+
+NOT_SIGNED_IN = Reason(
+    "not_signed_in",
+    "The API token is missing, unknown, expired or revoked.",
+    "Send `Authorization: Bearer TOKEN`. `warmgate token create USER` makes a token.",
+    role="admin",
+    status=401,
+)
+NOT_PERMITTED = Reason(
+    "not_permitted", "Your role does not allow this.", "Ask an admin to do it or to change your role.", "admin", 403
+)
+
+# Operations
+
+OPERATION_IN_PROGRESS = Reason(
+    "operation_in_progress", "Another operation on this is still under way.", "Wait for it to end, or cancel it."
+)
+OPERATION_ABANDONED = Reason(
+    "operation_abandoned", "Nobody pressed the next step in time.", "Start again, and press each step or run them all."
+)
+CANCELLED = Reason("cancelled", "Someone cancelled this.", "Start it again if it is still wanted.")
+WAITED_TOO_LONG = Reason("waited_too_long", "A step waited past its deadline.", "Remove the cause, then try again.")
+
+# Secret store
+
+SECRET_MISSING = Reason(
+    "secret_missing", "The secret store does not hold a secret that is needed.", "Enter the secret again.", "admin"
+)
+SECRET_UNREADABLE = Reason(
+    "secret_unreadable",
+    "A stored secret cannot be opened: the encryption key is not the one that sealed it, or the row was altered.",
+    "Restore encryption.key in the data folder or WARMGATE_ENCRYPTION_KEY, or enter the secret again.",
+    role="admin",
+    status=503,
+)

@@ -1,0 +1,3 @@
+from adminui.cli import main
+
+main()

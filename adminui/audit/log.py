@@ -1,0 +1,92 @@
+"""Writing events: always in the transaction that makes the change."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from django.db import connection, transaction
+from django.utils.timezone import now
+
+from adminui.audit import actor, chain
+from adminui.audit.models import Event, EventCode, Subject
+from adminui.audit.text import storable
+from adminui.reasons import Refused
+
+_CHAIN_LOCK = 0x7761726D67617465
+
+_pending: ContextVar[list[Event] | None] = ContextVar("pending_events", default=None)
+
+
+@contextmanager
+def change() -> Iterator[None]:
+    """A transaction. Its events join the chain as its last act, so the chain's lock is brief and cannot deadlock."""
+    outer = _pending.get()
+    events: list[Event] = []
+    token = _pending.set(events)
+    try:
+        with transaction.atomic():  # noqa: TID251
+            try:
+                yield
+            finally:
+                _pending.reset(token)  # before the commit's hooks run: their events belong to their own transaction
+            if outer is not None:
+                outer.extend(events)
+            elif events:
+                _append(events)
+    finally:
+        if _pending.get() is events:  # the transaction never began
+            _pending.reset(token)
+
+
+def record(code: EventCode, subject: Subject, refusal: Refused | None = None, /, **data: object) -> None:
+    """Note an event. `data` takes ids, codes, names, times and whole numbers: never a prompt, answer or secret."""
+    pending = _pending.get()
+    if pending is None:
+        with change():
+            return record(code, subject, refusal, **data)
+    who = actor.current()
+    return pending.append(
+        Event(
+            code=code.value,
+            actor=who.name,
+            request_id=who.request_id,
+            note=storable(who.note),
+            data=_storable(json.loads(chain.canonical(data))),
+            **Event.about(subject),
+            **Event.because(refusal),
+        )
+    )
+
+
+def latest(**filters: object) -> int:
+    """The newest matching event's number. Nothing changes without an event, so a live page can poll on this."""
+    return Event.objects.filter(**filters).order_by("-seq").values_list("seq", flat=True).first() or 0
+
+
+def verify() -> chain.Verdict:
+    return chain.verify(Event.objects.order_by("seq").values(*chain.FIELDS, "hash").iterator(2000))
+
+
+def _storable(value: Any) -> Any:
+    match value:
+        case str():
+            return storable(value)
+        case list():
+            return [_storable(item) for item in value]
+        case dict():
+            return {storable(key): _storable(item) for key, item in value.items()}
+    return value
+
+
+def _append(events: list[Event]) -> None:
+    if connection.vendor == "postgresql":  # SQLite's transaction already holds the only write lock
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_CHAIN_LOCK])
+    seq, previous = Event.objects.order_by("-seq").values_list("seq", "hash").first() or (0, chain.GENESIS)
+    at = now()
+    for offset, event in enumerate(events, 1):
+        event.seq, event.at = seq + offset, at
+        event.hash = previous = chain.link(previous, vars(event))
+    Event.objects.bulk_create(events)

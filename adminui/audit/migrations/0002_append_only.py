@@ -1,0 +1,13 @@
+from django.db import migrations
+
+from adminui.audit.guard import set_append_only
+
+
+class Migration(migrations.Migration):
+    dependencies = [("audit", "0001_initial")]
+    operations = [
+        migrations.RunPython(
+            lambda apps, editor: set_append_only(editor.connection, True),
+            lambda apps, editor: set_append_only(editor.connection, False),
+        )
+    ]

@@ -1,0 +1,1 @@
+"""Providers, repositories, grants and snapshots."""

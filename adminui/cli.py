@@ -1,0 +1,46 @@
+"""`warmgate`, the same as `manage.py`."""
+
+import os
+import sys
+from importlib.metadata import version
+
+from django.core.management import execute_from_command_line
+
+from adminui import home
+
+USAGE = """\
+usage: warmgate COMMAND [options]
+
+  demo       try Warmgate with stand-ins for Turnkey, GitHub and a model
+  serve      run the console in one process, against the real services
+  token      create an API token
+  audit      verify the audit log
+  standin    run one stand-in alone
+
+`warmgate COMMAND --help` explains one. `warmgate help` lists Django's commands too."""
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "adminui.settings"
+    os.umask(0o077)
+    match sys.argv[1:]:
+        case [] | ["-h" | "--help"]:
+            print(USAGE)
+            return
+        case ["--version"]:
+            print(f"warmgate {version('warmgate')}")
+            return
+        case ["demo", *_]:
+            _enter_demo_folder()
+    execute_from_command_line(["warmgate", *sys.argv[1:]])
+
+
+def _enter_demo_folder() -> None:
+    """Runs before the settings load, because the marker decides which database they name."""
+    folder = home.folder(demo=True)
+    marker = folder / home.DEMO_MARKER
+    if not marker.exists():
+        if (folder / home.DATABASE).exists() or any(folder.glob("*.key")):
+            sys.exit(f"warmgate: {folder} holds real data. Point WARMGATE_HOME at an empty folder for the demo.")
+        marker.write_text("{}")
+    os.environ["WARMGATE_HOME"] = str(folder)

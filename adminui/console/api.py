@@ -1,0 +1,51 @@
+"""The API's root. Each subject brings a router; every error is a reason."""
+
+from importlib.metadata import version
+
+from django.http import Http404, HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+
+from adminui.accounts.access import Bearer
+from adminui.accounts.roles import Permission
+from adminui.reasons import Refused, general
+from adminui.web import errors
+
+api = NinjaAPI(
+    title="Warmgate",
+    version=version("warmgate"),
+    urls_namespace="api",
+    auth=Bearer(Permission.ADMINISTER),
+    docs_url=None,
+)
+for subject in ("identity", "capabilities", "runs"):
+    api.add_router("", f"adminui.{subject}.api.router")
+
+
+@api.exception_handler(Refused)
+def refused(request: HttpRequest, refusal: Refused) -> HttpResponse:
+    return errors.refuse(request, refusal)
+
+
+@api.exception_handler(AuthenticationError)
+def not_signed_in(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
+    response = errors.show(request, Refused(general.NOT_SIGNED_IN))
+    response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+@api.exception_handler(Http404)
+def not_found(request: HttpRequest, error: Http404) -> HttpResponse:
+    return errors.not_found(request, error)
+
+
+@api.exception_handler(HttpError)
+def unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
+    return errors.show(request, Refused(general.INVALID_INPUT, "The body must be JSON of at most 2 MiB."))
+
+
+@api.exception_handler(ValidationError)
+def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    """Names each field and its fault, and never quotes a value: it may be a secret."""
+    faults = " ".join(f"`{fault['loc'][-1]}`: {fault['msg']}." for fault in error.errors[:10])
+    return errors.show(request, Refused(general.INVALID_INPUT, faults))

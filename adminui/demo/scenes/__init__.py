@@ -1,0 +1,13 @@
+"""One scene for each subject, in the order that they depend on each other. A scene offers:
+
+- `start(running)`, at each start of the demo, before the workers: serve its stand-ins, and let `running` stop them;
+- `seed()`, on the first start, once the console is up: make sample data through the real flows;
+- `urlpatterns`, for buttons that only the demo has.
+"""
+
+from importlib import import_module
+from types import ModuleType
+
+
+def scenes() -> list[ModuleType]:
+    return [import_module(f"{__name__}.{name}") for name in ("identity", "capabilities", "runs")]

@@ -1,0 +1,30 @@
+"""The data folder, and the key files in it."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+DEMO_MARKER = "demo.json"
+DATABASE = "db.sqlite3"
+
+
+def folder(*, demo: bool = False) -> Path:
+    default = platformdirs.user_data_path("warmgate-demo" if demo else "warmgate")
+    path = Path(os.environ.get("WARMGATE_HOME") or default).expanduser().resolve()
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return path
+
+
+def key_file(path: Path) -> str:
+    """The key in this 0600 file, made on first use. Linking it into place lets only one of two racing makers win."""
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(32))
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.link(draft.name, path)
+    return path.read_text().strip()

@@ -1,0 +1,1 @@
+"""Durable steps, leases and cleanup duties."""

@@ -1,0 +1,1 @@
+"""Runs, turns, pods and pools."""

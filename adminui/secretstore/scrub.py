@@ -1,0 +1,75 @@
+"""Masks known secrets in text from outside, before it is saved. This is the second net, not the first."""
+
+import base64
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote
+
+from pydantic import SecretStr
+
+from adminui.audit.text import storable
+
+MASK = "[masked]"
+SHORTEST = 6
+"""A shorter value is a placeholder such as `none`, and masking it would eat ordinary words."""
+
+
+def _spellings(value: str) -> set[str]:
+    raw = value.encode()
+    spellings = {value, raw.hex(), raw.hex().upper(), quote(value), quote(value, safe=""), json.dumps(value)[1:-1]}
+    # Inside a longer base64 text the value starts at one of three offsets; keep the characters that it alone decides.
+    for offset in range(3):
+        start, end = -(-offset * 4 // 3), (offset + len(raw)) * 4 // 3
+        for encode in (base64.b64encode, base64.urlsafe_b64encode):
+            spellings.add(encode(bytes(offset) + raw).decode()[start:end])
+    return spellings
+
+
+class Scrubber:
+    def __init__(self, secrets: Iterable[SecretStr]) -> None:
+        values = (secret.get_secret_value() for secret in secrets)
+        spellings = {spelling for value in values if len(value) >= SHORTEST for spelling in _spellings(value)}
+        self._spellings = sorted(spellings, key=len, reverse=True)
+        self._pattern = re.compile("|".join(map(re.escape, self._spellings)) or "(?!)")
+        self._held = ""
+
+    def text(self, text: str) -> str:
+        return storable(self._pattern.sub(MASK, text))
+
+    def json(self, value: Any) -> Any:
+        match value:
+            case str():
+                return self.text(value)
+            case list():
+                return [self.json(item) for item in value]
+            case dict():
+                return {self.text(key): self.json(item) for key, item in value.items()}
+        return value
+
+    def feed(self, chunk: str) -> str:
+        """The part of a stream that is safe to save. A tail that may grow into a secret is held back."""
+        text = self._held + chunk
+        cut = self._open_tail(text)
+        for match in self._pattern.finditer(text):
+            if match.start() < cut < match.end():
+                cut = match.start()
+        self._held = text[cut:]
+        return self.text(text[:cut])
+
+    def finish(self) -> str:
+        """The held tail. A long one is the start of a secret whose stream was cut, so it is masked too."""
+        held, self._held = self._held, ""
+        return MASK if len(held) > SHORTEST + 2 else self.text(held)
+
+    def _open_tail(self, text: str) -> int:
+        """Where the longest tail begins that is the unfinished start of a secret."""
+        cut = len(text)
+        for spelling in self._spellings:
+            start = text.find(spelling[0], max(0, len(text) - len(spelling) + 1), cut)
+            while start != -1 and not spelling.startswith(text[start:]):
+                start = text.find(spelling[0], start + 1, cut)
+            if start != -1:
+                cut = start
+        return cut

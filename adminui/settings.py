@@ -1,0 +1,152 @@
+"""Settings come from the environment; docs/settings.md lists them."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+import environ
+from csp.constants import NONE, SELF
+from django.utils.functional import SimpleLazyObject
+
+from adminui import home, logs
+
+django_stubs_ext.monkeypatch()
+env = environ.FileAwareEnv()
+
+HOME = home.folder()
+DEMO = (HOME / home.DEMO_MARKER).exists()
+
+# A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
+_PACKAGE = Path(__file__).resolve().parent
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+
+# Addresses. Without an origin, `serve` and `demo` fill in the loopback one that they listen on.
+
+ORIGIN: str = env.str("WARMGATE_ORIGIN", "").strip().rstrip("/")
+POD_CALLBACK_ORIGIN: str = env.str("WARMGATE_POD_CALLBACK_ORIGIN", "").strip().rstrip("/")
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+ALLOWED_HOSTS += [host for origin in (ORIGIN, POD_CALLBACK_ORIGIN) if (host := urlsplit(origin).hostname)]
+CSRF_TRUSTED_ORIGINS = [ORIGIN] if ORIGIN else []
+
+# Keys
+
+SECRET_KEY = env.str("WARMGATE_SESSION_KEY", "") or SimpleLazyObject(lambda: home.key_file(HOME / "session.key"))
+ENCRYPTION_KEY: str = env.str("WARMGATE_ENCRYPTION_KEY", "").strip()
+
+# Runs
+
+POOL_SIZE: int = env.int("WARMGATE_POOL_SIZE", 2)
+MAX_LIVE_RUNS: int = env.int("WARMGATE_MAX_LIVE_RUNS", 20)
+RUN_IDLE_MINUTES: float = env.float("WARMGATE_RUN_IDLE_MINUTES", 30)
+RUN_MAX_MINUTES: float = env.float("WARMGATE_RUN_MAX_MINUTES", 240)
+COPILOT_CLI_PATH: str = env.str("WARMGATE_COPILOT_CLI_PATH", "")
+
+# Database and broker. The demo never touches those of a real installation.
+
+if DEMO or not env.str("DATABASE_URL", ""):
+    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / home.DATABASE}}
+else:
+    DATABASES = {"default": env.db_url("DATABASE_URL")}
+DATABASES["default"] |= {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
+if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
+    DATABASES["default"]["OPTIONS"] = {
+        # A deferred transaction that later writes fails at once when another writer got there first.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 20,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+CACHES = {"default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "accounts_cache"}}
+BROKER_URL: str = "memory://" if DEMO else env.str("CELERY_BROKER_URL", "") or "memory://"
+
+# Django
+
+DEBUG = False  # its error pages print what was posted, secrets included
+ROOT_URLCONF = "adminui.urls"
+INSTALLED_APPS = [
+    "adminui.demo",
+    "adminui.console",
+    "adminui.runs",
+    "adminui.capabilities",
+    "adminui.identity",
+    "adminui.accounts",
+    "adminui.web",
+    "adminui.operations",
+    "adminui.secretstore",
+    "adminui.audit",
+    "allauth",
+    "allauth.account",
+    "django_filters",
+    "django_htmx",
+    "ninja",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "adminui.web.middleware.RequestMiddleware",
+    "adminui.accounts.access.AccessMiddleware",
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": ["adminui.web.components", "django.templatetags.static"],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.messages.context_processors.messages",
+                "adminui.web.navigation.frame",
+                "adminui.accounts.access.abilities",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True
+TIME_ZONE: str = env.str("WARMGATE_TIME_ZONE", "UTC")
+USE_I18N = False
+DATA_UPLOAD_MAX_MEMORY_SIZE = 2 * 1024 * 1024
+LOGGING = logs.config(as_json=env.bool("WARMGATE_LOG_JSON", False), level=env.str("WARMGATE_LOG_LEVEL", "WARNING"))
+
+# Sign-in
+
+AUTH_USER_MODEL = "accounts.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "/"
+ACCOUNT_ADAPTER = "adminui.accounts.signin.Adapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_LOGOUT_REDIRECT_URL = LOGIN_URL
+ACCOUNT_PRESERVE_USERNAME_CASING = False
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*"]
+SESSION_COOKIE_AGE = 12 * 60 * 60
+# Cookies ignore the port, so a demo would otherwise sign its user out of a real console on the same machine.
+SESSION_COOKIE_NAME = "demosessionid" if DEMO else "sessionid"
+
+# Browser security
+
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = ORIGIN.startswith("https://")
+CSRF_FAILURE_VIEW = "adminui.web.errors.stale_form"
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {"default-src": [SELF], "base-uri": [NONE], "frame-ancestors": [NONE], "object-src": [NONE]}
+}

@@ -1,0 +1,80 @@
+"""Streams a list as CSV or JSON Lines, in flat memory."""
+
+import io
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from defusedcsv import csv
+from django.db.models import QuerySet
+from django.http import HttpRequest, StreamingHttpResponse
+
+from adminui.audit import log
+from adminui.audit.chain import canonical
+from adminui.audit.models import Subject
+from adminui.reasons import Refused, general
+from adminui.web.events import WebEvent
+
+CHUNK = 2000
+Chunks = Iterator[list[tuple[Any, ...]]]
+
+
+def reverse_order(order: str) -> str:
+    return order[1:] if order.startswith("-") else f"-{order}"
+
+
+def past(rows: QuerySet[Any], order: str, key: object) -> QuerySet[Any]:
+    """The rows in this order that come after the one with this key."""
+    rows = rows.order_by(order)
+    lookup = f"{order[1:]}__lt" if order.startswith("-") else f"{order}__gt"
+    return rows.filter(**{lookup: key}) if key else rows
+
+
+def chunks(rows: QuerySet[Any], columns: Sequence[str], order: str) -> Chunks:
+    """A query for each chunk, so that a slow download holds no cursor or snapshot open."""
+    key = None
+    while chunk := list(past(rows, order, key).values_list(order.lstrip("-"), *columns)[:CHUNK]):
+        key = chunk[-1][0]
+        yield [row[1:] for row in chunk]
+
+
+def respond(
+    request: HttpRequest, name: str, rows: QuerySet[Any], columns: Sequence[str], order: str
+) -> StreamingHttpResponse:
+    extension = request.GET["format"].strip().lower()
+    if extension not in _FORMATS:
+        raise Refused(general.INVALID_INPUT, "The format is `csv` or `jsonl`.")
+    write, content_type = _FORMATS[extension]
+    filters = sorted(key[:40] for key, value in request.GET.items() if value and key != "format")
+    log.record(WebEvent.EXPORTED, Subject("list", name, name), format=extension, filters=filters)
+    headings = [column.replace("__", "_") for column in columns]
+    return StreamingHttpResponse(
+        write(headings, chunks(rows, columns, order)),
+        content_type=content_type,
+        headers={"Content-Disposition": f'attachment; filename="{name}.{extension}"'},
+    )
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return canonical(value) if isinstance(value, dict | list) else value
+
+
+def _csv_text(rows: Sequence[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows([_cell(value) for value in row] for row in rows)
+    return text.getvalue()
+
+
+def _csv(headings: Sequence[str], source: Chunks) -> Iterator[str]:
+    yield _csv_text([headings])
+    yield from map(_csv_text, source)
+
+
+def _json_lines(headings: Sequence[str], source: Chunks) -> Iterator[str]:
+    for chunk in source:
+        yield "".join(canonical(dict(zip(headings, row, strict=True))) + "\n" for row in chunk)
+
+
+_FORMATS = {"csv": (_csv, "text/csv; charset=utf-8"), "jsonl": (_json_lines, "application/jsonl")}

@@ -1,0 +1,25 @@
+from collections.abc import Callable
+
+from django.http import HttpRequest, HttpResponse
+from django.utils.cache import add_never_cache_headers
+
+from adminui.audit import actor
+from adminui.reasons import Refused
+from adminui.web import errors
+
+
+class RequestMiddleware:
+    """Gives each request an actor and an id, keeps replies out of caches, and shows what a view refuses."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        with actor.acting_as(actor.Actor("anonymous")) as who:
+            response = self.get_response(request)
+        response["X-Request-Id"] = who.request_id
+        add_never_cache_headers(response)
+        return response
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        return errors.refuse(request, exception) if isinstance(exception, Refused) else None

@@ -1,0 +1,17 @@
+"""How each state looks. The icon differs with the tone, so a state reads without colour."""
+
+ICONS = {
+    "good": "circle-check",
+    "busy": "loader-circle",
+    "warn": "triangle-alert",
+    "bad": "circle-x",
+    "idle": "circle-dot",
+}
+
+_STATES = {
+    "good": "accepted active allow approved completed connected done granted healthy passed proven ready removed warm",
+    "busy": "checking claimed launching provisioning queued releasing revoking running sending starting streaming",
+    "warn": "drifted due inconclusive locked orphaned paused stale unproven waiting",
+    "bad": "denied deny down failed refused rejected",
+}
+TONES = {state: tone for tone, states in _STATES.items() for state in states.split()}

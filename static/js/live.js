@@ -1,0 +1,40 @@
+// Polling that leaves the reader alone: what they typed, opened or selected stays as it is.
+
+const READERS_OWN = new Set(["value", "checked", "selected", "open"]);
+Idiomorph.defaults.callbacks.beforeAttributeUpdated = (name, element) =>
+  !READERS_OWN.has(name) || element.type === "hidden";
+
+document.addEventListener("htmx:beforeSwap", (event) => {
+  const selection = getSelection();
+  const isPoll = event.detail.requestConfig.elt.id.startsWith("poll-");
+  const isSelecting = !selection.isCollapsed && event.detail.target.contains(selection.anchorNode);
+  if (isPoll && (isSelecting || document.querySelector("dialog[open]"))) event.detail.shouldSwap = false;
+});
+
+document.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
+  const offline = document.getElementById("offline");
+  if (xhr.status) offline.hidden = xhr.status < 500;
+  if (xhr.status === 403 || xhr.status === 404) location.reload();
+});
+for (const failure of ["htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(failure, () => (document.getElementById("offline").hidden = false));
+}
+
+const UNITS = [["year", 31536000], ["month", 2592000], ["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
+const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
+
+function showAges() {
+  for (const time of document.querySelectorAll("time[datetime]:not(.exact time)")) {
+    const seconds = (new Date(time.dateTime) - Date.now()) / 1000;
+    const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size * 1.5) ?? UNITS.at(-1);
+    const age = Math.abs(seconds) < 10 ? "just now" : relative.format(Math.round(seconds / size), unit);
+    if (time.textContent !== age) time.textContent = age;
+  }
+}
+showAges();
+setInterval(showAges, 10000);
+document.addEventListener("htmx:afterSwap", showAges);
+addEventListener("afterprint", showAges);
+addEventListener("beforeprint", () => {
+  for (const time of document.querySelectorAll("time[title]")) time.textContent = time.title;
+});
