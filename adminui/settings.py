@@ -57,7 +57,7 @@ if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "accounts_cache"}}
-BROKER_URL: str = "memory://" if DEMO else env.str("CELERY_BROKER_URL", "") or "memory://"
+BROKER_URL: str = ("" if DEMO else env.str("CELERY_BROKER_URL", "")) or "memory://localhost/"
 
 # Django
 

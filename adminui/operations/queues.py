@@ -28,7 +28,7 @@ _sender = ThreadPoolExecutor(1, thread_name_prefix="nudge")
 
 def make_app() -> Celery:
     app = Celery("warmgate", broker=settings.BROKER_URL, set_as_current=False)
-    in_memory = settings.BROKER_URL == "memory://"
+    in_memory = settings.BROKER_URL.startswith("memory://")
     app.conf.update(
         beat_schedule=_schedule,
         broker_connection_max_retries=None,
