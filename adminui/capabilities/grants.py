@@ -1,0 +1,46 @@
+"""Granting a source to a tag, and taking it back."""
+
+from uuid import UUID
+
+from django.db.models import F
+from django.utils.timezone import now
+
+from adminui.audit import actor, log
+from adminui.capabilities import access, sources
+from adminui.capabilities.events import CapabilityEvent
+from adminui.capabilities.models import Grant, Source, State
+from adminui.identity.models import Tag
+from adminui.reasons import Refused
+from adminui.reasons import capabilities as reasons
+
+
+def find_tag(name_or_id: str) -> Tag:
+    text = name_or_id.strip()
+    try:
+        found = list(Tag.objects.filter(pk=UUID(text)))
+    except ValueError:
+        found = list(Tag.objects.filter(name__iexact=text)) if text.isprintable() else []
+    found = [tag for tag in found if tag.name == text] or found
+    if len(found) != 1:
+        raise Refused(reasons.TAG_AMBIGUOUS if found else reasons.TAG_UNKNOWN)
+    return found[0]
+
+
+def grant(source: Source, tag: Tag) -> Grant:
+    """Granting twice makes one grant."""
+    with log.change():
+        if sources.locked(source).state == State.REVOKED:
+            raise Refused(reasons.SOURCE_REVOKED, access.about(source))
+        defaults = {"tag_name": tag.name, "granted_by": actor.current().name}
+        row, created = Grant.objects.get_or_create(source=source, tag_id=tag.pk, revoked_at=None, defaults=defaults)
+        if created:
+            log.record(CapabilityEvent.GRANTED, source.subject, grant=row.pk, tag=tag.name, tag_id=tag.pk)
+    return row
+
+
+def revoke(row: Grant) -> None:
+    with log.change():
+        if Grant.objects.filter(pk=row.pk, revoked_at=None).update(revoked_at=now(), version=F("version") + 1):
+            log.record(
+                CapabilityEvent.GRANT_REVOKED, row.source.subject, grant=row.pk, tag=row.tag_name, tag_id=row.tag_id
+            )
