@@ -38,10 +38,10 @@ class Connection(HasReason):
 
     @property
     def url(self) -> str:
-        return reverse(self.subject.kind, args=[self.pk])
+        return reverse(self.subject.kind, args=[self.id])
 
     def secret_name(self, part: str = "") -> str:
-        return f"{self.subject.kind}/{self.pk}/{part}"
+        return f"{self.subject.kind}/{self.id}/{part}"
 
 
 class GitHubApp(Connection):
@@ -53,7 +53,7 @@ class GitHubApp(Connection):
 
     @property
     def subject(self) -> Subject:
-        return Subject("github_app", self.pk, self.name)
+        return Subject("github_app", self.id, self.name)
 
     @property
     def install_url(self) -> str:
@@ -94,7 +94,7 @@ class Source(Connection):
 
     @property
     def subject(self) -> Subject:
-        return Subject("repository" if self.is_repository else "provider", self.pk, self.name)
+        return Subject("repository" if self.is_repository else "provider", self.id, self.name)
 
 
 class Provider(Source):
@@ -144,7 +144,7 @@ class Repository(Source):
 
 
 class Grant(models.Model):
-    """Lets every agent that carries a tag use a source. A revoked grant stays revoked; granting again makes a new one."""
+    """Lets the agents that carry a tag use a source. Once revoked it stays so: granting again makes a new one."""
 
     id = models.UUIDField(primary_key=True, default=new_id)
     source = models.ForeignKey(Source, models.PROTECT, related_name="grants")
@@ -191,5 +191,5 @@ class Snapshot(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run_id", "purpose"], name="one_snapshot_per_purpose")]
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         super().save(**{**options, "force_insert": True})
