@@ -29,14 +29,14 @@ _BY_MESSAGE = (
     ((400,), "malformed organization id", reasons.ORGANIZATION_MALFORMED),
     ((400,), "invalid policy (consensus|condition|time)", reasons.BAD_POLICY),
     ((400, 409), "public keys must be unique", reasons.DUPLICATE_KEY),
-    ((400, 409), "must be unique|already exists|duplicate", reasons.DUPLICATE_NAME),
+    ((400, 409), "must be unique|already exists|duplicate (?!field)", reasons.DUPLICATE_NAME),
     ((400,), "user missing valid credential", reasons.LAST_CREDENTIAL),
     ((400,), "invalid api key expiration", reasons.BAD_EXPIRATION),
-    ((400, 401), "timestamp", reasons.STALE_REQUEST),
+    ((400, 401), "^(?!invalid request body).*timestamp", reasons.STALE_REQUEST),
     ((404,), "no organization found", reasons.ORGANIZATION_UNKNOWN),
     ((400, 429), "exceeded maximum .*api keys", reasons.KEY_LIMIT),
     ((400, 429), "maximum .*(users|policies|tags)", reasons.RESOURCE_LIMIT),
-    ((429,), "quota", reasons.QUOTA_EXCEEDED),
+    ((429,), "allotted quota", reasons.QUOTA_EXCEEDED),
 )
 _BY_CODE = {
     "INVALID_ORGANIZATION_ID": reasons.ORGANIZATION_MALFORMED,

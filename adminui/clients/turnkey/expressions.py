@@ -100,7 +100,9 @@ def parse(text: str) -> Node:
     try:
         tree: Any = _parser().parse(text)
     except UnexpectedCharacters as error:
-        raise ExpressionError(_HINTS.get(error.char, f"{error.char!r} is not allowed"), error.pos_in_stream) from None
+        raise ExpressionError(
+            _HINTS.get(error.char, f"{error.char!r} is not allowed"), error.pos_in_stream or 0
+        ) from None
     except UnexpectedToken as error:
         raise _unexpected(error, text) from None
     assert isinstance(tree, Node)
