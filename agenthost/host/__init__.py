@@ -1,0 +1,1 @@
+"""The AgentHost: a pod that waits in standby, is configured once for one run, and answers that run's turns."""

@@ -1,0 +1,60 @@
+"""The models that a pod talks to. This module is light: the adapters, and their libraries, load when first used."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from agenthost.wire.configure import ByokProvider
+from agenthost.wire.failures import Failure, TurnFailed
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str = field(repr=False)
+    instructions: str = field(default="", repr=False)
+    continues: bool = False
+    """Whether the earlier turns count. Otherwise the conversation starts again."""
+    model_id: str | None = None
+    """For Copilot only: a BYOK provider names its own model."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    model_id: str
+    input_tokens: int
+    output_tokens: int
+
+
+OnText = Callable[[str], None]
+"""Takes each piece of the answer. An empty piece says only that the model is still working."""
+
+
+class Conversation(Protocol):
+    async def answer(self, prompt: Prompt, on_text: OnText) -> Usage:
+        """Raises TurnFailed. A turn that fails or is cancelled does not enter a BYOK conversation's history."""
+
+    async def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class ProviderCheck:
+    failure: Failure | None
+    seconds: float
+
+
+def check_provider(provider: ByokProvider, *, timeout: float = 20) -> ProviderCheck:
+    """Makes one tiny real request, the way a turn would. It blocks, so call it from a thread with no event loop."""
+    from agenthost.models.byok import ByokConversation
+
+    conversation = ByokConversation(provider, max_tokens=16)  # the least that the Responses API takes
+    request = conversation.answer(Prompt("Reply with the word OK."), lambda text: None)
+    started, failure = time.monotonic(), None
+    try:
+        asyncio.run(asyncio.wait_for(request, timeout))
+    except TimeoutError:
+        failure = Failure.UNREACHABLE
+    except TurnFailed as failed:
+        failure = failed.failure
+    return ProviderCheck(failure, time.monotonic() - started)

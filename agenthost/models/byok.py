@@ -1,0 +1,167 @@
+"""Bring your own key: OpenAI-compatible, Azure and Anthropic providers, through pydantic-ai."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+
+import httpx2
+from anthropic import AsyncAnthropic
+from openai import AsyncAzureOpenAI, AsyncOpenAI
+from pydantic_ai import exceptions
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    ModelResponseStreamEvent,
+    PartDeltaEvent,
+    PartStartEvent,
+    TextPart,
+    TextPartDelta,
+)
+from pydantic_ai.models import Model
+from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+from pydantic_ai.providers.anthropic import AnthropicProvider
+from pydantic_ai.providers.azure import AzureProvider
+from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_ai.settings import ModelSettings
+
+from agenthost.models import OnText, Prompt, Usage
+from agenthost.models.transport import http_client
+from agenthost.wire.configure import ByokProvider
+from agenthost.wire.failures import Failure, TurnFailed
+
+log = logging.getLogger(__name__)
+
+# The vendors' clients get this in place of the key, which `_authorize` adds as the request leaves.
+_NO_KEY = "added-at-the-wire"
+_PROTOCOL_HEADERS = {
+    *("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"),
+    *("anthropic-version", "anthropic-beta", "x-stainless-raw-response"),
+}
+_BY_STATUS = {
+    401: Failure.KEY_REJECTED,
+    402: Failure.RATE_LIMITED,
+    403: Failure.KEY_REJECTED,
+    404: Failure.NOT_FOUND,
+    405: Failure.NOT_FOUND,
+    408: Failure.UNAVAILABLE,
+    429: Failure.RATE_LIMITED,
+}
+# Providers differ in the status that they give these, and give none inside a stream.
+_BY_KIND = {
+    exceptions.ModelAuthenticationError: Failure.KEY_REJECTED,
+    exceptions.ModelNotFoundError: Failure.NOT_FOUND,
+    exceptions.ModelRateLimitError: Failure.RATE_LIMITED,
+    exceptions.ModelQuotaExceededError: Failure.RATE_LIMITED,
+    exceptions.ModelRequestRejectedError: Failure.REQUEST_REJECTED,
+    exceptions.ModelUnavailableError: Failure.UNAVAILABLE,
+    exceptions.ModelServerError: Failure.UNAVAILABLE,
+}
+
+
+class ByokConversation:
+    def __init__(
+        self,
+        provider: ByokProvider,
+        *,
+        max_tokens: int | None = None,
+        connect: Callable[[], httpx2.AsyncClient] | None = None,
+    ) -> None:
+        self._provider = provider
+        self._settings = ModelSettings(max_tokens=max_tokens) if max_tokens else None
+        self._connect = connect or partial(http_client, provider.base_url, through_proxy=True)
+        self._history: list[ModelMessage] = []
+
+    async def answer(self, prompt: Prompt, on_text: OnText) -> Usage:
+        if not prompt.continues:
+            self._history = []
+        request = ModelRequest.user_text_prompt(prompt.text, instructions=prompt.instructions or None)
+        replies: list[httpx2.Response] = []
+        try:
+            response = await self._stream([*self._history, request], on_text, replies)
+        except TurnFailed:
+            raise
+        except Exception as error:
+            failure = _failure(error, replies[-1] if replies else None)
+            log.warning("The model request failed: %s (%s)", failure, type(error).__name__)
+        else:
+            self._history += [request, response]
+            return Usage(self._provider.model, response.usage.input_tokens, response.usage.output_tokens)
+        raise TurnFailed(failure)  # outside the handler, so that the provider's words are not even its context
+
+    async def close(self) -> None:
+        self._history = []
+
+    async def _stream(
+        self, messages: list[ModelMessage], on_text: OnText, replies: list[httpx2.Response]
+    ) -> ModelResponse:
+        async def remember(reply: httpx2.Response) -> None:
+            replies.append(reply)
+
+        async with self._connect() as http:
+            http.event_hooks = {"request": [partial(_authorize, self._provider)], "response": [remember]}
+            model = _model(self._provider, http)
+            async with model_request_stream(model, messages, model_settings=self._settings, instrument=False) as stream:
+                async for event in stream:
+                    on_text(_text_of(event))
+                response = stream.get()
+        if response.finish_reason == "error":
+            raise TurnFailed(Failure.UNAVAILABLE)
+        if response.finish_reason == "content_filter":
+            raise TurnFailed(Failure.REQUEST_REJECTED)
+        # The library makes up a finish reason for a stream that just stops; only the provider's own counts.
+        if "finish_reason" not in (response.provider_details or {}):
+            raise TurnFailed(Failure.STREAM_CUT)
+        return response
+
+
+async def _authorize(provider: ByokProvider, request: httpx2.Request) -> None:
+    """The vendors' clients add headers from the environment. Only what the run was given may go to its provider."""
+    for name in set(request.headers) - _PROTOCOL_HEADERS:
+        del request.headers[name]
+    key = provider.api_key.get_secret_value()
+    request.headers.update({"api-key": key} if provider.type == "azure" else {"Authorization": f"Bearer {key}"})
+    request.headers.update({name: value.get_secret_value() for name, value in (provider.headers or {}).items()})
+
+
+def _model(provider: ByokProvider, http: httpx2.AsyncClient) -> Model:
+    """No client retries: every model request must follow its own check with the console."""
+    url, timeout = provider.base_url, http.timeout
+    if provider.type == "anthropic":
+        anthropic = AsyncAnthropic(base_url=url, api_key=_NO_KEY, http_client=http, max_retries=0, timeout=timeout)
+        return AnthropicModel(provider.model, provider=AnthropicProvider(anthropic_client=anthropic))
+    kind = OpenAIChatModel if provider.wire_api == "completions" else OpenAIResponsesModel
+    if provider.type == "azure" and (version := provider.azure_api_version):
+        azure = AsyncAzureOpenAI(
+            azure_endpoint=url, api_version=version, api_key=_NO_KEY, http_client=http, max_retries=0, timeout=timeout
+        )
+        return kind(provider.model, provider=AzureProvider(openai_client=azure))
+    if provider.type == "azure":
+        url += "/openai/v1"
+    client = AsyncOpenAI(base_url=url, api_key=_NO_KEY, http_client=http, max_retries=0, timeout=timeout)
+    return kind(provider.model, provider=OpenAIProvider(openai_client=client))
+
+
+def _text_of(event: ModelResponseStreamEvent) -> str:
+    match event:
+        case PartStartEvent(part=TextPart(content=text)) | PartDeltaEvent(delta=TextPartDelta(content_delta=text)):
+            return text
+    return ""
+
+
+def _failure(error: Exception, reply: httpx2.Response | None) -> Failure:
+    if reply is None:
+        return Failure.UNREACHABLE if isinstance(error, exceptions.ModelConnectionError) else Failure.INTERNAL
+    if 300 <= reply.status_code < 400:
+        return Failure.NOT_FOUND
+    by_kind = next((failure for kind, failure in _BY_KIND.items() if isinstance(error, kind)), None)
+    if known := _BY_STATUS.get(reply.status_code) or by_kind:
+        return known
+    if reply.status_code >= 400:
+        return Failure.UNAVAILABLE if reply.status_code >= 500 else Failure.REQUEST_REJECTED
+    if "text/event-stream" not in reply.headers.get("content-type", ""):
+        return Failure.BAD_REPLY
+    cut = isinstance(error, exceptions.ModelConnectionError | exceptions.ModelEmptyResponseError)
+    return Failure.STREAM_CUT if cut else Failure.BAD_REPLY

@@ -1,0 +1,177 @@
+"""GitHub Copilot, through the optional `github-copilot-sdk` and its runtime, the npm package `@github/copilot`."""
+
+import asyncio
+import logging
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from agenthost.models import OnText, Prompt, Usage
+from agenthost.wire.configure import CopilotCredential
+from agenthost.wire.failures import Failure, TurnFailed
+
+if TYPE_CHECKING:
+    from copilot import CopilotClient, CopilotSession
+    from copilot.session_events import SessionErrorData, SessionEvent
+
+log = logging.getLogger(__name__)
+# The SDK logs the runtime's own words, which may quote the token.
+logging.getLogger("copilot").setLevel(logging.CRITICAL + 1)
+
+START_SECONDS = 60
+_PING_SECONDS = 5
+_BY_STATUS = {
+    400: Failure.REQUEST_REJECTED,
+    401: Failure.COPILOT_UNAUTHORIZED,
+    402: Failure.COPILOT_RATE_LIMITED,
+    403: Failure.COPILOT_UNAUTHORIZED,
+    404: Failure.COPILOT_MODEL,
+    429: Failure.COPILOT_RATE_LIMITED,
+}
+_BY_TYPE = {
+    "authentication": Failure.COPILOT_UNAUTHORIZED,
+    "authorization": Failure.COPILOT_UNAUTHORIZED,
+    "quota": Failure.COPILOT_RATE_LIMITED,
+    "rate_limit": Failure.COPILOT_RATE_LIMITED,
+    "context_limit": Failure.REQUEST_REJECTED,
+}
+
+
+class CopilotConversation:
+    def __init__(self, client: "CopilotClient", credential: CopilotCredential, run_id: str, model: str | None) -> None:
+        self._client = client
+        self._credential = credential
+        self._run_id = run_id
+        self._model = model
+        self._session: CopilotSession | None = None
+
+    @classmethod
+    async def start(
+        cls,
+        credential: CopilotCredential,
+        *,
+        run_id: str,
+        runtime: str | None,
+        model: str | None,
+        directory: str,
+        environment: dict[str, str],
+    ) -> Self:
+        """Starts the runtime with no credential: the token follows over its pipe, so it is in no environment."""
+        client = _client(runtime, directory, environment)
+        try:
+            await asyncio.wait_for(client.start(), START_SECONDS)
+        except Exception as error:
+            log.error("The Copilot runtime did not start (%s)", type(error).__name__)
+        else:
+            return cls(client, credential, run_id, model)
+        await client.force_stop()
+        raise TurnFailed(Failure.COPILOT_NOT_INSTALLED)
+
+    async def answer(self, prompt: Prompt, on_text: OnText) -> Usage:
+        if not self._credential.usable_for(self._run_id):
+            raise TurnFailed(Failure.COPILOT_EXPIRED)
+        try:
+            return await self._ask(await self._session_for(prompt), prompt, on_text)
+        except TurnFailed:
+            raise
+        except Exception as error:
+            failure = _failure_to_open(str(error))
+            log.warning("The Copilot request failed: %s (%s)", failure, type(error).__name__)
+        raise TurnFailed(failure)
+
+    async def close(self) -> None:
+        with suppress(Exception):
+            await asyncio.wait_for(self._client.stop(), _PING_SECONDS)
+        await self._client.force_stop()
+
+    async def _session_for(self, prompt: Prompt) -> "CopilotSession":
+        if self._session and prompt.continues:
+            return self._session
+        if earlier := self._session:
+            self._session = None
+            await earlier.disconnect()
+        assert self._credential.access_token, "usable_for has checked it"
+        self._session = await self._client.create_session(
+            github_token=self._credential.access_token.get_secret_value(),
+            model=prompt.model_id or self._model,
+            system_message={"mode": "append", "content": prompt.instructions} if prompt.instructions else None,
+            streaming=True,
+            available_tools=[],
+            enable_config_discovery=False,
+            enable_session_store=False,
+            infinite_sessions={"enabled": False},
+        )
+        return self._session
+
+    async def _ask(self, session: "CopilotSession", prompt: Prompt, on_text: OnText) -> Usage:
+        events: asyncio.Queue[SessionEvent] = asyncio.Queue()
+        loop = asyncio.get_running_loop()
+
+        def enqueue(event: "SessionEvent") -> None:
+            loop.call_soon_threadsafe(events.put_nowait, event)
+
+        unsubscribe = session.on(enqueue)
+        try:
+            await session.send(prompt.text)
+            return await self._follow(events, on_text)
+        except BaseException:
+            # Wait for it to fall idle, or the next turn would take this one's last event for its own end.
+            with suppress(Exception):
+                async with asyncio.timeout(2):
+                    await session.abort()
+                    while (await events.get()).type.value != "session.idle":
+                        pass
+            raise
+        finally:
+            unsubscribe()
+
+    async def _follow(self, events: "asyncio.Queue[SessionEvent]", on_text: OnText) -> Usage:
+        from copilot import session_events as kinds
+
+        usage = Usage(self._model or "", 0, 0)
+        while True:
+            try:
+                data = (await asyncio.wait_for(events.get(), _PING_SECONDS)).data
+            except TimeoutError:
+                await self._client.ping()  # a runtime that has died sends no event to say so
+                continue
+            on_text(data.delta_content if isinstance(data, kinds.AssistantMessageDeltaData) else "")
+            if isinstance(data, kinds.AssistantUsageData):
+                used = usage.input_tokens + (data.input_tokens or 0), usage.output_tokens + (data.output_tokens or 0)
+                usage = Usage(data.model, *used)
+            elif isinstance(data, kinds.SessionErrorData):
+                raise TurnFailed(_failure(data))
+            elif isinstance(data, kinds.SessionIdleData):
+                return usage
+
+
+def _client(runtime: str | None, directory: str, environment: dict[str, str]) -> "CopilotClient":
+    """Given no path the SDK would download a runtime, so a missing one is refused here."""
+    path = shutil.which(runtime or "copilot")
+    if path is None:
+        raise TurnFailed(Failure.COPILOT_NOT_INSTALLED)
+    try:
+        from copilot import CopilotClient, RuntimeConnection
+    except ImportError:
+        raise TurnFailed(Failure.COPILOT_NOT_INSTALLED) from None
+    return CopilotClient(
+        connection=RuntimeConnection.for_stdio(path=str(Path(path).absolute())),
+        mode="empty",
+        use_logged_in_user=False,
+        env=environment,
+        working_directory=directory,
+        base_directory=str(Path(environment["HOME"], ".copilot")),
+        log_level="none",
+    )
+
+
+def _failure(error: "SessionErrorData") -> Failure:
+    return _BY_TYPE.get(error.error_type) or _BY_STATUS.get(error.status_code or 0, Failure.COPILOT_UNAVAILABLE)
+
+
+def _failure_to_open(message: str) -> Failure:
+    """A session that cannot be opened gives only a sentence."""
+    if "401" in message:
+        return Failure.COPILOT_UNAUTHORIZED
+    return Failure.COPILOT_MODEL if "is not available" in message else Failure.COPILOT_UNAVAILABLE
