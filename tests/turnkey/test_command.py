@@ -14,12 +14,7 @@ from agenthost.wire.stamp import Key
 from tests import needs
 
 NODE = Path(__file__).parents[1] / "node"
-COMMAND = [
-    sys.executable,
-    "-c",
-    "import argparse, sys; from adminui.demo.standins.turnkey import command; parser = argparse.ArgumentParser();"
-    "command.add_arguments(parser); sys.exit(command.run(parser.parse_args()))",
-]
+COMMAND = [Path(sys.executable).with_name("warmgate"), "standin", "turnkey"]
 
 
 @pytest.fixture(autouse=True)
