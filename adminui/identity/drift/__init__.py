@@ -1,0 +1,1 @@
+"""Reading the organization back, and noticing what changed."""

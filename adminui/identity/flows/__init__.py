@@ -1,0 +1,1 @@
+"""The operations on an agent or on the organization, and their steps."""

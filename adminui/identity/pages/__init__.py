@@ -1,0 +1,1 @@
+"""Views. They read the mirror and start operations; none calls Turnkey."""
