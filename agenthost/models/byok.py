@@ -21,11 +21,10 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import Model
 from pydantic_ai.models.anthropic import AnthropicModel
-from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel, OpenAIResponsesModelSettings
 from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.azure import AzureProvider
 from pydantic_ai.providers.openai import OpenAIProvider
-from pydantic_ai.settings import ModelSettings
 
 from agenthost.models import OnText, Prompt, Usage
 from agenthost.models.transport import http_client
@@ -70,7 +69,10 @@ class ByokConversation:
         connect: Callable[[], httpx2.AsyncClient] | None = None,
     ) -> None:
         self._provider = provider
-        self._settings = ModelSettings(max_tokens=max_tokens) if max_tokens else None
+        # Earlier answers go back to a Responses API as the typed items that they were: llama.cpp takes no other form.
+        self._settings = OpenAIResponsesModelSettings(openai_send_reasoning_ids=True)
+        if max_tokens:
+            self._settings["max_tokens"] = max_tokens
         self._connect = connect or partial(http_client, provider.base_url, through_proxy=True)
         self._history: list[ModelMessage] = []
 

@@ -58,7 +58,7 @@ class CopilotConversation:
         environment: dict[str, str],
     ) -> Self:
         """Starts the runtime with no credential: the token follows over its pipe, so it is in no environment."""
-        client = _client(runtime, directory, environment)
+        client = await asyncio.to_thread(_client, runtime, directory, environment)  # the SDK is slow to import
         try:
             await asyncio.wait_for(client.start(), START_SECONDS)
         except Exception as error:
@@ -98,6 +98,7 @@ class CopilotConversation:
             system_message={"mode": "append", "content": prompt.instructions} if prompt.instructions else None,
             streaming=True,
             available_tools=[],
+            disabled_mcp_servers=["github-mcp-server"],
             enable_config_discovery=False,
             enable_session_store=False,
             infinite_sessions={"enabled": False},
@@ -129,14 +130,20 @@ class CopilotConversation:
     async def _follow(self, events: "asyncio.Queue[SessionEvent]", on_text: OnText) -> Usage:
         from copilot import session_events as kinds
 
-        usage = Usage(self._model or "", 0, 0)
+        usage, spoke = Usage(self._model or "", 0, 0), False
         while True:
             try:
-                data = (await asyncio.wait_for(events.get(), _PING_SECONDS)).data
+                # Not `wait_for`, which on Python 3.11 loses a cancellation that comes together with an event.
+                async with asyncio.timeout(_PING_SECONDS):
+                    data = (await events.get()).data
             except TimeoutError:
                 await self._client.ping()  # a runtime that has died sends no event to say so
                 continue
-            on_text(data.delta_content if isinstance(data, kinds.AssistantMessageDeltaData) else "")
+            text = data.delta_content if isinstance(data, kinds.AssistantMessageDeltaData) else ""
+            on_text(text)
+            spoke = spoke or bool(text)
+            if spoke and isinstance(data, kinds.ModelCallFailureData | kinds.AssistantTurnRetryData):
+                raise TurnFailed(Failure.STREAM_CUT)  # the runtime would try again, and say the same words twice
             if isinstance(data, kinds.AssistantUsageData):
                 used = usage.input_tokens + (data.input_tokens or 0), usage.output_tokens + (data.output_tokens or 0)
                 usage = Usage(data.model, *used)

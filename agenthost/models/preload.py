@@ -3,11 +3,13 @@
 import asyncio
 import json
 import threading
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from agenthost.models import Prompt
 from agenthost.wire.configure import ByokProvider
+from agenthost.wire.failures import TurnFailed
 
 _CHUNK = {"id": "1", "object": "chat.completion.chunk", "created": 1, "model": "m"}
 _RESPONSE = {"id": "1", "object": "response", "created_at": 1, "model": "m", "output": []}
@@ -52,7 +54,8 @@ def preload() -> None:
 @cache
 def _preload() -> None:
     for fields, events in _REHEARSALS:
-        asyncio.run(_rehearse(fields, events))
+        with suppress(TurnFailed):  # it is logged, and costs only speed
+            asyncio.run(_rehearse(fields, events))
 
 
 async def _rehearse(fields: dict[str, str], events: list[dict[str, Any]]) -> None:

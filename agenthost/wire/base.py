@@ -65,6 +65,6 @@ def _opened(value: Any) -> Any:
 def first_problem(error: ValidationError) -> str:
     """Names the field and what is wrong with it, never its value."""
     problem = error.errors(include_input=False, include_url=False, include_context=False)[0]
-    field = ".".join(str(step) for step in problem["loc"][:2])
+    field = ".".join(map(str, problem["loc"]))
     what = problem["msg"].removeprefix("Value error, ")
     return f"{field}: {what}" if field else what

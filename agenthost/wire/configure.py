@@ -55,7 +55,7 @@ def plain_http_url(url: str) -> str:
 
 
 HttpUrl = Annotated[str, AfterValidator(plain_http_url)]
-HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")]
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
 
 class ByokProvider(WireModel):
@@ -64,12 +64,20 @@ class ByokProvider(WireModel):
     type: Literal["openai", "azure", "anthropic"]
     base_url: HttpUrl
     """OpenAI-compatible: with its `/v1`. Azure: the bare origin. Anthropic: without `/v1`."""
-    model: Text
+    model: Annotated[Text, AfterValidator(str.strip)]
     api_key: Token
     wire_api: Literal["completions", "responses"] | None = None
     """None means `responses`. Anthropic ignores it."""
-    headers: dict[HeaderName, Token] | None = None
+    headers: dict[str, Token] | None = None
     azure_api_version: str | None = None
+
+    @field_validator("headers", mode="before")
+    @classmethod
+    def _header_names(cls, headers: Any) -> Any:
+        """Checked first, since an error about a value quotes its name, where a whole header may have been pasted."""
+        if isinstance(headers, dict) and not all(_HEADER_NAME.fullmatch(name) for name in headers):
+            raise ValueError("each name must be one word, such as X-Gateway-Key")
+        return headers
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -101,7 +109,8 @@ class CopilotCredential(WireModel):
 
 
 class ConfigureRequest(WireModel):
-    run_id: Text
+    run_id: Annotated[str, StringConstraints(pattern=r"^[!-~]{1,200}$")]
+    """It goes into a URL and a header, so it is printable ASCII with no space."""
     user_id: str | None = None
     turn_bearer_token: Token | None = None
     copilot_credential: CopilotCredential | None = None
