@@ -6,7 +6,7 @@ from uuid import UUID
 
 from adminui.identity.drift import readback
 from adminui.identity.models import Agent
-from adminui.reasons import Refused
+from adminui.reasons import Refused, general
 from adminui.reasons import identity as reasons
 
 
@@ -52,7 +52,7 @@ def require(agent_id: UUID) -> Clearance:
 def _admitted(agent_id: UUID) -> Agent:
     agent = Agent.objects.select_related("acceptance").filter(pk=agent_id).first()
     if agent is None:
-        raise Refused(reasons.UNKNOWN)
+        raise Refused(general.NOT_FOUND)
     if refusal := why_not(agent):
         raise refusal
     return agent

@@ -20,7 +20,6 @@ DRIFTED = Reason(
     "Repair the agent. If the change has been undone, a new acceptance is enough: `warmgate-agent prove`.",
 )
 REVOKED = Reason("agent_revoked", "This agent is revoked.", "Provision a new agent with a new key.")
-UNKNOWN = Reason("agent_unknown", "No agent has this name or id.", "Look it up on the Agents page.", status=404)
 FENCE_UNREAD = Reason(
     "fence_unread",
     "The agents' fence was last read back over 5 minutes ago, and Turnkey cannot be read now.",
