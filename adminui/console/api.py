@@ -1,15 +1,20 @@
 """The API's root. Each subject brings a router; every error is a reason."""
 
 from importlib.metadata import version
+from uuid import UUID
 
 from django.http import Http404, HttpRequest, HttpResponse
-from ninja import NinjaAPI
+from django.shortcuts import get_object_or_404
+from ninja import NinjaAPI, Status
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from adminui.accounts.access import Bearer
 from adminui.accounts.roles import Permission
+from adminui.operations import engine
+from adminui.operations.models import Operation
 from adminui.reasons import Refused, general
 from adminui.web import errors
+from adminui.web.schemas import Name
 
 api = NinjaAPI(
     title="Warmgate",
@@ -20,6 +25,15 @@ api = NinjaAPI(
 )
 for subject in ("identity", "capabilities", "runs"):
     api.add_router("", f"adminui.{subject}.api.router")
+
+
+@api.post(
+    "/operations/{uuid:operation_id}/press", response={204: None}, auth=Bearer(Permission.START), tags=["operations"]
+)
+def press(request: HttpRequest, operation_id: UUID, step: Name | None = None) -> Status[None]:
+    """Lets a step-by-step operation run the named step, or with no name all that remain."""
+    engine.press(get_object_or_404(Operation, pk=operation_id), step=step)
+    return Status(204, None)
 
 
 @api.exception_handler(Refused)

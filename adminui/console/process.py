@@ -15,6 +15,8 @@ from django.core.management import CommandError, call_command
 from django.core.wsgi import get_wsgi_application
 
 from adminui.operations import engine, workers
+from adminui.runs import reaper
+from adminui.runs.pools.local import LocalPool
 
 starting = threading.Event()
 """Set while the console already answers pods and agent hosts, but is not yet ready for people."""
@@ -62,6 +64,8 @@ def take_over(running: ExitStack, bind: str, port: int) -> socket.socket:
 
 def start_work(running: ExitStack, listener: socket.socket) -> None:
     engine.void_leases()
+    reaper.end_runs_cut_off()
+    running.enter_context(LocalPool(settings.HOME / "pods", settings.POOL_SIZE))
     workers.start_workers()
     workers.start_beat()
     server = waitress.create_server(

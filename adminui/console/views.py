@@ -1,7 +1,7 @@
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 
 from adminui.accounts.access import public, requires
 from adminui.accounts.roles import Permission
@@ -9,11 +9,6 @@ from adminui.console import process
 from adminui.operations import engine
 from adminui.operations.models import Operation
 from adminui.web.errors import referring_page
-
-
-@requires(Permission.VIEW)
-def overview(request: HttpRequest) -> HttpResponse:
-    return render(request, "console/overview.html")
 
 
 @public

@@ -1,3 +1,72 @@
-from ninja import Router
+from typing import Annotated, Any
+from uuid import UUID
 
-router = Router()
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Header, Query, Router, Status
+
+from adminui.accounts.access import Bearer
+from adminui.accounts.roles import Permission
+from adminui.runs import asking, release, turns
+from adminui.runs.models import Pod, Run, Turn
+from adminui.runs.schemas import PodOut, RunIn, RunOut, RunSummary, TurnIn, TurnOut
+from adminui.web.schemas import Name, PageOut, Paging
+
+router = Router(tags=["runs"])
+VIEW, START, STOP = Bearer(Permission.VIEW), Bearer(Permission.START), Bearer(Permission.STOP)
+
+RequestKey = Annotated[Name, Header(alias="Idempotency-Key", description="The same key again gives the same result.")]
+
+
+def _runs() -> QuerySet[Run]:
+    return Run.objects.prefetch_related("turns")
+
+
+def _run(run_id: UUID) -> Run:
+    return get_object_or_404(_runs(), pk=run_id)
+
+
+@router.get("/runs", response=PageOut[RunSummary], auth=VIEW)
+def list_runs(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
+    return paging.page(_runs())
+
+
+@router.post("/runs", response={201: RunOut}, auth=START)
+def launch_run(request: HttpRequest, body: RunIn, key: RequestKey = "") -> Status[Run]:
+    """A launch that the gate turns away is still a run: its state is `refused`, and `reason` says why."""
+    return Status(201, _run(asking.launch(**body.model_dump(), request_key=key).pk))
+
+
+@router.get("/runs/{uuid:run_id}", response=RunOut, auth=VIEW)
+def get_run(request: HttpRequest, run_id: UUID) -> Run:
+    return _run(run_id)
+
+
+@router.post("/runs/{uuid:run_id}/turns", response={201: TurnOut}, auth=START)
+def send_turn(request: HttpRequest, run_id: UUID, body: TurnIn, key: RequestKey = "") -> Status[Turn]:
+    return Status(201, turns.follow_up(_run(run_id), prompt=body.prompt, request_key=key or None))
+
+
+@router.post("/runs/{uuid:run_id}/cancel", response=RunOut, auth=STOP)
+def cancel_run(request: HttpRequest, run_id: UUID) -> Run:
+    """Stops the launch or the turn that is under way."""
+    turns.cancel(_run(run_id))
+    return _run(run_id)
+
+
+@router.post("/runs/{uuid:run_id}/release", response=RunOut, auth=STOP)
+def release_run(request: HttpRequest, run_id: UUID) -> Run:
+    """The run is `releasing` until its pod is confirmed gone."""
+    release.end(_run(run_id))
+    return _run(run_id)
+
+
+@router.post("/runs/{uuid:run_id}/retry", response={201: RunOut}, auth=START)
+def retry_run(request: HttpRequest, run_id: UUID, key: RequestKey = "") -> Status[Run]:
+    return Status(201, _run(asking.retry(_run(run_id), request_key=key).pk))
+
+
+@router.get("/pods", response=list[PodOut], auth=VIEW)
+def list_pods(request: HttpRequest) -> QuerySet[Pod]:
+    return Pod.objects.order_by("started_at")

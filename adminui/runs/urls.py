@@ -1,3 +1,15 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from adminui.runs import callbacks, lists, views
+
+urlpatterns = [
+    path("runs/", lists.run_list, name="runs"),
+    path("runs/new/", views.run_new, name="run_new"),
+    path("runs/<uuid:pk>/", views.run_page, name="run"),
+    path("runs/<uuid:pk>/release/", views.run_release, name="run_release"),
+    path("runs/<uuid:pk>/cancel/", views.run_cancel, name="run_cancel"),
+    path("runs/<uuid:pk>/retry/", views.run_retry, name="run_retry"),
+    path("pods/", lists.pod_list, name="pods"),
+    path("api/runs/<uuid:pk>/model-provider/validate", callbacks.validate_provider),
+    path("api/runs/<uuid:pk>/tool-approval-policies/<str:tool>", callbacks.tool_policy),
+]

@@ -29,11 +29,15 @@ def _spellings(value: str) -> set[str]:
 
 class Scrubber:
     def __init__(self, secrets: Iterable[SecretStr]) -> None:
+        self._spellings: list[str] = []
+        self._held = ""
+        self.add(secrets)
+
+    def add(self, secrets: Iterable[SecretStr]) -> None:
         values = (secret.get_secret_value() for secret in secrets)
         spellings = {spelling for value in values if len(value) >= SHORTEST for spelling in _spellings(value)}
-        self._spellings = sorted(spellings, key=len, reverse=True)
+        self._spellings = sorted({*spellings, *self._spellings}, key=len, reverse=True)
         self._pattern = re.compile("|".join(map(re.escape, self._spellings)) or "(?!)")
-        self._held = ""
 
     def text(self, text: str) -> str:
         return storable(self._pattern.sub(MASK, text))

@@ -11,6 +11,7 @@ from adminui.audit.models import HasReason
 from adminui.reasons import Refused
 
 T = TypeVar("T")
+Name = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 
 
 class ReasonOut(Schema):

@@ -10,7 +10,7 @@ ICONS = {
 
 _STATES = {
     "good": "accepted active allow approved completed connected done granted healthy passed proven ready removed warm",
-    "busy": "checking claimed launching provisioning queued releasing revoking running sending starting streaming",
+    "busy": "checking claimed launching provisioning queued releasing revoking running starting stopping streaming",
     "warn": "drifted due inconclusive locked orphaned paused stale unproven waiting",
     "bad": "denied deny down failed refused rejected",
 }

@@ -1,0 +1,107 @@
+"""Asking for a run. Pages and the API both come through here."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import IntegrityError
+from django.utils.text import Truncator
+from django.utils.timezone import now
+
+from adminui.audit import actor, log
+from adminui.capabilities import access
+from adminui.identity import gate
+from adminui.identity.models import Agent
+from adminui.operations import engine
+from adminui.reasons import Refused
+from adminui.reasons import identity as identity_reasons
+from adminui.reasons import runs as reasons
+from adminui.runs import pools, release, turns
+from adminui.runs.events import RunEvent
+from adminui.runs.launch import LAUNCH, sources
+from adminui.runs.models import Run
+
+_SAME_REQUEST = ("agent_id", "provider_name", "repository_name", "purpose", "retry_of_id")
+
+
+def launch(
+    *,
+    agent: str,
+    prompt: str,
+    provider: str = "",
+    repository: str = "",
+    purpose: str = Run.Purpose.DEFAULT,
+    stepwise: bool = False,
+    request_key: str | None = None,
+    retry_of: Run | None = None,
+) -> Run:
+    """The same key again returns the same run. A launch that the gate turns away is kept, as a refused run."""
+    prompt, who = turns.clean(prompt), _agent_named(agent)
+    chosen = sources(provider.strip() or access.default_provider(who).name, repository.strip())
+    run = Run(
+        title=Truncator(" ".join(prompt[:400].split())).chars(100),
+        purpose=purpose,
+        agent_id=who.pk,
+        agent_name=who.name,
+        provider_name=chosen[0].name,
+        repository_name=chosen[1].name if chosen[1:] else "",
+        launched_by=actor.current().name,
+        request_key=request_key or None,
+        retry_of=retry_of,
+        pool=pools.LOCAL,
+        deadline=now() + timedelta(minutes=settings.RUN_MAX_MINUTES),
+    )
+    refusal = gate.why_not(who) or next(filter(None, (access.why_not(who, source) for source in chosen)), None)
+    try:
+        with log.change():
+            run.save(force_insert=True)
+            run.turns.create(number=1, prompt=prompt, actor=run.launched_by)
+            _record_request(run)
+            if refusal:
+                release.end(run, Run.State.REFUSED, refusal)
+            else:
+                engine.start(LAUNCH, run.subject, stepwise=stepwise)
+    except IntegrityError:
+        return _earlier(run, prompt)
+    return run
+
+
+def retry(run: Run, *, request_key: str | None = None) -> Run:
+    """The first prompt again, through the whole gate and with fresh tokens."""
+    if run.is_live:
+        raise Refused(reasons.RUN_STILL_LIVE)
+    return launch(
+        agent=run.agent_name,
+        prompt=run.turns.get(number=1).prompt,
+        provider=run.provider_name,
+        repository=run.repository_name,
+        purpose=run.purpose,
+        request_key=request_key,
+        retry_of=run,
+    )
+
+
+def _agent_named(name: str) -> Agent:
+    agent = Agent.objects.filter(name__iexact=name.strip()).order_by("-pk").first()
+    if agent is None:
+        raise Refused(identity_reasons.UNKNOWN)
+    return agent
+
+
+def _record_request(run: Run) -> None:
+    log.record(
+        RunEvent.REQUESTED,
+        run.subject,
+        agent=run.agent_name,
+        provider=run.provider_name,
+        repository=run.repository_name,
+        purpose=str(run.purpose),
+        retry_of=run.retry_of_id,
+    )
+
+
+def _earlier(repeat: Run, prompt: str) -> Run:
+    run = Run.objects.get(launched_by=repeat.launched_by, request_key=repeat.request_key)
+    same = all(getattr(run, name) == getattr(repeat, name) for name in _SAME_REQUEST)
+    if not same or run.turns.get(number=1).prompt != prompt:
+        raise Refused(reasons.KEY_REUSED)
+    return run

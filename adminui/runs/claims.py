@@ -1,0 +1,29 @@
+"""A run's hold on its pod, and the duty to give it up."""
+
+from adminui.audit.models import Subject
+from adminui.clients.agenthost import AgentHostClient
+from adminui.operations import duties
+from adminui.operations.models import Duty
+from adminui.runs import pools
+from adminui.runs.models import Pod, Run
+
+
+def _remove(duty: Duty) -> None:
+    pools.named(duty.data["pool"]).release(duty.target)
+    Pod.objects.filter(claim=duty.target).delete()
+
+
+POD = duties.DutyKind("pod", "Pod", _remove)
+
+
+def name_for(run: Run, *, replacement: bool) -> str:
+    """The whole id: the start of a time-ordered one is shared by its neighbours."""
+    return f"run-{run.pk}" + ("-2" if replacement else "")
+
+
+def owe(claim: str, pool: str, run: Subject) -> Duty:
+    return duties.owe(POD, claim, run, pool=pool)
+
+
+def connect(run: Run) -> AgentHostClient:
+    return pools.named(run.pool).connect(run.claim, run.pod_uid)

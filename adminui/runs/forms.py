@@ -1,0 +1,55 @@
+from typing import Any
+from uuid import uuid4
+
+from django import forms
+
+from adminui.capabilities.models import Provider, Repository
+from adminui.identity import gate
+from adminui.identity.models import Agent
+from adminui.runs.models import Run
+from adminui.runs.turns import LONGEST_PROMPT
+from adminui.web.forms import Form
+
+
+class RequestForm(Form):
+    request_key = forms.CharField(widget=forms.HiddenInput, max_length=200, required=False, initial=uuid4)
+    """Each showing of the form has its own, so a double click asks once."""
+
+    def renew_key(self) -> None:
+        self.data = {**dict(self.data.items()), "request_key": str(uuid4())}
+
+
+def _prompt(rows: int, placeholder: str) -> forms.Textarea:
+    return forms.Textarea({"rows": rows, "placeholder": placeholder, "maxlength": LONGEST_PROMPT, "dir": "auto"})
+
+
+class LaunchForm(RequestForm):
+    agent = forms.ChoiceField()
+    provider = forms.ChoiceField(required=False)
+    prompt = forms.CharField(widget=_prompt(8, "What should the agent do?"))
+    repository = forms.ChoiceField(required=False, help_text="The run gets a token for this one repository.")
+    purpose = forms.ChoiceField(choices=Run.Purpose, required=False)
+    stepwise = forms.BooleanField(label="Go step by step", required=False, help_text="Each step waits for your press.")
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        agents = sorted((bool(gate.why_not(agent)), agent.name) for agent in Agent.objects.all())
+        providers = Provider.objects.order_by("name").values_list("name", "name")
+        repositories = Repository.objects.order_by("name").values_list("name", "name")
+        self._offer("agent", [(name, f"{name} (cannot run)" if barred else name) for barred, name in agents])
+        self._offer("provider", [("", "Choose for me"), *providers])
+        self._offer("repository", [("", "None"), *repositories])
+        if not repositories:
+            del self.fields["repository"]
+
+    def _offer(self, name: str, choices: list[tuple[str, str]]) -> None:
+        field = self.fields[name]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = choices
+
+    def clean_purpose(self) -> str:
+        return str(self.cleaned_data["purpose"] or Run.Purpose.DEFAULT)
+
+
+class FollowUpForm(RequestForm):
+    prompt = forms.CharField(label="Follow-up", widget=_prompt(3, "Ask a follow-up…"))

@@ -1,0 +1,46 @@
+"""Whether a run may go on, and what its pod may do."""
+
+from django.utils.timezone import now
+
+from adminui.capabilities import snapshots
+from adminui.identity import gate
+from adminui.identity.models import Agent
+from adminui.reasons import Refused
+from adminui.reasons import identity as identity_reasons
+from adminui.reasons import runs as reasons
+from adminui.runs.models import Run
+from agenthost.wire.binding import PermissionBinding, least_binding
+
+
+def out_of_time(run: Run) -> Refused | None:
+    if run.deadline <= now():
+        return Refused(reasons.RUN_OVERLONG)
+    if run.credential_expires_at and run.credential_expires_at <= now():
+        return Refused(reasons.CREDENTIAL_RAN_OUT)
+    return None
+
+
+def why_not(run: Run) -> Refused | None:
+    """What the database alone can say, so a view may ask. Any of these lasts for the rest of the run."""
+    agent = Agent.objects.filter(pk=run.agent_id).first()
+    return out_of_time(run) or (gate.why_not(agent) if agent else Refused(identity_reasons.UNKNOWN)) or _ungranted(run)
+
+
+def require(run: Run) -> None:
+    """The whole gate, with a fresh read-back of the fence. For a worker: it may call Turnkey."""
+    gate.require(run.agent_id)
+    if refusal := out_of_time(run) or _ungranted(run):
+        raise refusal
+
+
+def _ungranted(run: Run) -> Refused | None:
+    try:
+        for purpose, reference in run.snapshots.items():
+            snapshots.check(reference, run_id=run.pk, purpose=purpose)
+    except Refused as refusal:
+        return refusal
+    return None
+
+
+def binding(run: Run) -> PermissionBinding:
+    return least_binding(str(run.pk))

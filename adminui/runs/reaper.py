@@ -1,0 +1,112 @@
+"""The second net: ends runs that cannot go on, and removes what belongs to ended ones."""
+
+import logging
+from collections.abc import Iterable
+from uuid import UUID
+
+from django.utils.timezone import now
+
+from adminui.audit import log
+from adminui.audit.models import Subject
+from adminui.operations import duties
+from adminui.operations.models import Duty
+from adminui.reasons import Refused
+from adminui.reasons import runs as reasons
+from adminui.runs import claims, credentials, permits, pools, release
+from adminui.runs.models import Pod, Run
+from adminui.runs.pools.base import Pool
+
+logger = logging.getLogger(__name__)
+
+_POD_FIELDS = [field.attname for field in Pod._meta.concrete_fields]
+
+
+def _live() -> Iterable[Run]:
+    return Run.objects.filter(ended_at=None, state__in=Run.LIVE)
+
+
+def _ended(run_ids: Iterable[UUID | None]) -> set[UUID]:
+    """Look at what exists first and ask this afterwards: an ended run never comes back."""
+    ids = {run_id for run_id in run_ids if run_id}
+    return ids - set(Run.objects.filter(ended_at=None).values_list("pk", flat=True)) if ids else set()
+
+
+def _subject(run_id: UUID) -> Subject:
+    return Run.subject_for(run_id, Run.objects.filter(pk=run_id).values_list("agent_id", flat=True).first())
+
+
+def end_runs_cut_off() -> None:
+    """At start-up: local pods do not outlive the console."""
+    for run in _live():
+        if run.pool == pools.LOCAL and run.claim:
+            release.end(run, Run.State.FAILED, Refused(reasons.CONSOLE_RESTARTED))
+    Pod.objects.filter(pool=pools.LOCAL).delete()
+
+
+def end_overdue_runs() -> None:
+    for run in _live():
+        if refusal := permits.out_of_time(run):
+            release.end(run, why=refusal)
+        elif run.idle_until and run.idle_until <= now():
+            with log.change():
+                if run.row.filter(idle_since=run.idle_since).select_for_update(no_key=True).first():  # no turn since
+                    release.end(run, why=Refused(reasons.RUN_IDLE))
+
+
+def watch_pods() -> None:
+    for pool in list(pools.POOLS.values()):
+        try:
+            _watch(pool)
+        except Refused as refusal:  # which says nothing of any pod
+            logger.warning("Pool %s was not surveyed: %s", pool.name, refusal.reason.code)
+
+
+def _watch(pool: Pool) -> None:
+    pods = pool.survey()
+    ended = _ended(pod.run_id for pod in pods)
+    for pod in pods:
+        if pod.run_id in ended:
+            pod.state = Pod.State.ORPHANED
+    _mirror(pool, pods)
+    for pod in pods:
+        if pod.run_id in ended:
+            remove_orphan(pod, pod.run_id)
+    healthy = {pod.uid for pod in pods if pod.state == Pod.State.CLAIMED}
+    for run in _live():
+        if run.pool == pool.name and run.state in Run.CONFIGURED and run.pod_uid not in healthy:
+            _end_if_lost(run)
+
+
+def _mirror(pool: Pool, pods: list[Pod]) -> None:
+    rows = Pod.objects.filter(pool=pool.name)
+    if set(rows.values_list(*_POD_FIELDS)) != {tuple(getattr(pod, name) for name in _POD_FIELDS) for pod in pods}:
+        with log.change():
+            rows.delete()
+            Pod.objects.bulk_create(pods, ignore_conflicts=True)
+
+
+def remove_orphan(pod: Pod, run_id: UUID) -> None:
+    run = _subject(run_id)
+    if not duties.of(run).filter(target=pod.claim, state=Duty.State.DUE).exists():
+        with log.change():
+            claims.owe(pod.claim, pod.pool, run)
+            credentials.owe(run)
+            duties.call_in(duties.of(run))
+
+
+def _end_if_lost(run: Run) -> None:
+    """The survey may be older than the run's pod, so look at the pod itself before calling it lost."""
+    try:
+        claims.connect(run)
+    except Refused as refusal:
+        if refusal.reason is reasons.POD_LOST:
+            release.end(run, Run.State.FAILED, refusal)
+
+
+def collect_leftovers() -> None:
+    """A worker that had lost its lease may have stored something after its run was released."""
+    for run_id in _ended(credentials.runs_with_any()):
+        credentials.owe(_subject(run_id))
+    held = Duty.objects.filter(closed_at=None, state=Duty.State.HELD, subject_kind="run")
+    ended = _ended(map(UUID, held.values_list("subject_id", flat=True)))
+    duties.call_in(held.filter(subject_id__in=map(str, ended)))

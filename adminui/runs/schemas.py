@@ -1,0 +1,116 @@
+"""What the API takes and gives for runs. Prompts and answers are null for a role that may not read them."""
+
+from datetime import datetime
+from typing import Annotated, Any
+from uuid import UUID
+
+from ninja import Field, Schema
+
+from adminui.accounts.access import user_of
+from adminui.accounts.roles import Permission
+from adminui.operations import engine, timeline
+from adminui.runs import transcript
+from adminui.runs.launch import LAUNCH
+from adminui.runs.models import Run, Turn
+from adminui.web.schemas import Name, Resource
+
+
+def _may_read(context: dict[str, Any]) -> bool:
+    return user_of(context["request"]).can(Permission.READ_CONTENT)
+
+
+class TurnIn(Schema):
+    prompt: str
+
+
+class RunIn(TurnIn):
+    agent: Name
+    provider: Annotated[Name, Field(description="Left out, a granted provider with a key comes before Copilot.")] = ""
+    repository: Name = ""
+    purpose: Run.Purpose = Run.Purpose.DEFAULT
+    stepwise: bool = False
+
+
+class TurnOut(Resource):
+    number: int
+    actor: str
+    prompt: str | None
+    answer: str | None
+    input_tokens: int
+    output_tokens: int
+    sent_at: datetime | None
+    ended_at: datetime | None
+
+    @staticmethod
+    def resolve_prompt(turn: Turn, context: dict[str, Any]) -> str | None:
+        return turn.prompt if _may_read(context) else None
+
+    @staticmethod
+    def resolve_answer(turn: Turn, context: dict[str, Any]) -> str | None:
+        return (transcript.answer(turn) or None) if _may_read(context) else None
+
+
+class ReceiptOut(Schema):
+    purpose: str
+    source: str = Field(alias="source_name")
+    fingerprint: str
+    pod_uid: str
+    sent_at: datetime
+    confirmed: bool
+    expires_at: datetime | None
+    note: str
+
+
+class RunSummary(Resource):
+    agent: str = Field(alias="agent_name")
+    provider: str = Field(alias="provider_name")
+    repository: str = Field(alias="repository_name")
+    purpose: str
+    launched_by: str
+    retry_of: UUID | None = Field(alias="retry_of_id")
+    created_at: datetime
+    ended_at: datetime | None
+    answer: Annotated[str | None, Field(description="The latest turn's, so far.")]
+
+    @staticmethod
+    def resolve_answer(run: Run, context: dict[str, Any]) -> str | None:
+        return TurnOut.resolve_answer(list(run.turns.all())[-1], context)
+
+
+class StepOut(Schema):
+    name: str
+    state: str
+    result: str
+
+
+class RunOut(RunSummary):
+    pool: str
+    pod_name: str
+    pod_uid: str
+    cold_start: bool
+    working_directory: str
+    deadline: datetime
+    launch_operation: UUID | None
+    steps: list[StepOut]
+    turns: list[TurnOut]
+    receipts: list[ReceiptOut]
+
+    @staticmethod
+    def resolve_launch_operation(run: Run) -> UUID | None:
+        return engine.of(run.subject).filter(kind=LAUNCH.name).values_list("pk", flat=True).first()
+
+    @staticmethod
+    def resolve_steps(run: Run) -> list[timeline.StepView]:
+        launch = engine.of(run.subject).filter(kind=LAUNCH.name).first()
+        return timeline.steps(launch) if launch else []
+
+
+class PodOut(Schema):
+    uid: str
+    pool: str
+    name: str
+    state: str
+    address: str
+    pid: int | None
+    run_id: UUID | None
+    started_at: datetime

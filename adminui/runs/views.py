@@ -1,0 +1,108 @@
+"""The launch form, the run page and its buttons."""
+
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from adminui.accounts.access import requires, user_of
+from adminui.accounts.roles import Permission
+from adminui.audit import log
+from adminui.audit.models import Event
+from adminui.operations import duties, engine, timeline
+from adminui.runs import asking, release, transcript, turns
+from adminui.runs.forms import FollowUpForm, LaunchForm, RequestForm
+from adminui.runs.launch import LAUNCH
+from adminui.runs.models import Run
+from adminui.web.forms import posted, submit
+from adminui.web.live import live
+
+HISTORY_SHOWN = 200
+
+
+def _page_of(run: Run) -> str:
+    return reverse("run", args=[run.pk])
+
+
+@requires(Permission.START, post=Permission.START)
+def run_new(request: HttpRequest) -> HttpResponse:
+    def launch(form: LaunchForm) -> str:
+        run = asking.launch(**form.cleaned_data)
+        if run.state == Run.State.REFUSED and run.refusal:
+            raise run.refusal  # stay on the form, with what was typed
+        return _page_of(run)
+
+    form = LaunchForm(posted(request), initial=request.GET.dict())
+    if done := submit(request, form, launch):
+        return done
+    if form.is_bound:
+        form.renew_key()
+    context = {"form": form, "title": "Launch a run", "submit_label": "Launch", "back": reverse("runs")}
+    context |= {"idle_minutes": settings.RUN_IDLE_MINUTES, "max_minutes": settings.RUN_MAX_MINUTES}
+    return render(request, "runs/new.html", context, status=422 if form.is_bound else 200)
+
+
+@requires(Permission.VIEW, post=Permission.START)
+def run_page(request: HttpRequest, pk: UUID) -> HttpResponse:
+    run = get_object_or_404(Run, pk=pk)
+    form = FollowUpForm(posted(request))
+    if done := submit(request, form, lambda form: _page_of(turns.follow_up(run, **form.cleaned_data).run)):
+        return done
+    if form.is_bound:
+        form.renew_key()
+    # With the row's own state: it was read first, so it may be a moment older than the rest.
+    version = (run.state, log.latest(subject_id=str(pk)), timeline.last_moved(run.subject))
+    return live(
+        request,
+        "runs/run.html",
+        lambda: {"form": form, **_run_context(run, user_of(request).can(Permission.READ_CONTENT))},
+        version=version,
+        every=_poll_every(run),
+        status=422 if form.is_bound else 200,
+    )
+
+
+def _poll_every(run: Run) -> float | None:
+    if run.ended_at:
+        return 3 if duties.of(run.subject).filter(closed_at=None).exists() else None
+    return 2 if run.state == Run.State.READY else 0.25
+
+
+def _run_context(run: Run, with_content: bool) -> dict[str, Any]:
+    operations = {op.kind: op for op in engine.of(run.subject).filter(kind__in=[LAUNCH.name, release.RELEASE.name])}
+    all_turns = list(run.turns.all())
+    return {
+        "run": run,
+        "turns": [(turn, transcript.entries(turn) if with_content else []) for turn in all_turns],
+        "input_tokens": sum(turn.input_tokens for turn in all_turns),
+        "output_tokens": sum(turn.output_tokens for turn in all_turns),
+        "launch": operations.get(LAUNCH.name),
+        "release": operations.get(release.RELEASE.name),
+        "receipts": list(run.receipts.all()),
+        "duties": [(duties.DUTY_KINDS[duty.kind].title, duty) for duty in duties.of(run.subject)],
+        "retries": list(run.retries.order_by("pk").values_list("pk", flat=True)),
+        "events": list(Event.objects.filter(subject_id=str(run.pk)).order_by("-seq")[:HISTORY_SHOWN])[::-1],
+        "request_key": uuid4(),
+    }
+
+
+@requires(post=Permission.STOP)
+def run_release(request: HttpRequest, pk: UUID) -> HttpResponse:
+    release.end(get_object_or_404(Run, pk=pk))
+    return redirect("run", pk)
+
+
+@requires(post=Permission.STOP)
+def run_cancel(request: HttpRequest, pk: UUID) -> HttpResponse:
+    turns.cancel(get_object_or_404(Run, pk=pk))
+    return redirect("run", pk)
+
+
+@requires(post=Permission.START)
+def run_retry(request: HttpRequest, pk: UUID) -> HttpResponse:
+    form = RequestForm(request.POST)
+    key = form.cleaned_data["request_key"] if form.is_valid() else None
+    return redirect(_page_of(asking.retry(get_object_or_404(Run, pk=pk), request_key=key)))
