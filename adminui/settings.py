@@ -39,7 +39,9 @@ POOL_SIZE: int = env.int("WARMGATE_POOL_SIZE", 2)
 MAX_LIVE_RUNS: int = env.int("WARMGATE_MAX_LIVE_RUNS", 20)
 RUN_IDLE_MINUTES: float = env.float("WARMGATE_RUN_IDLE_MINUTES", 30)
 RUN_MAX_MINUTES: float = env.float("WARMGATE_RUN_MAX_MINUTES", 240)
-COPILOT_CLI_PATH: str = env.str("WARMGATE_COPILOT_CLI_PATH", "")
+# Local pods inherit nothing. WARMGATE_POD_SSL_CERT_FILE, for one, reaches them as SSL_CERT_FILE.
+_POD_SETTINGS = ("COPILOT_CLI_PATH", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE")
+LOCAL_POD_ENVIRONMENT = {name: value for name in _POD_SETTINGS if (value := env.str(f"WARMGATE_POD_{name}", ""))}
 
 # Database and broker. The demo never touches those of a real installation.
 

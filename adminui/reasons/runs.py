@@ -17,6 +17,7 @@ RUN_NOT_READY = Reason(
 )
 RUN_ENDED = Reason("run_ended", "This run has ended.", _RETRY)
 RUN_STILL_LIVE = Reason("run_still_live", "This run has not ended.", "Send it another turn, or release it first.")
+TRANSCRIPT_ERASED = Reason("transcript_erased", "This run's prompts were erased.", "Launch a new run.")
 BROKER_TOKEN_NOT_FOR_PURPOSE = Reason(
     "broker_token_not_for_purpose",
     "Only an operator assistant is given a broker token.",
@@ -25,6 +26,8 @@ BROKER_TOKEN_NOT_FOR_PURPOSE = Reason(
 
 # Launching
 
+LAUNCHES_PAUSED = Reason("launches_paused", "All launches are paused.", "Resume them on the overview, then retry.")
+POOL_UNKNOWN = Reason("pool_unknown", "No pool has this name.", "Look it up on the Pods page.", status=422)
 NO_CAPACITY = Reason(
     "no_capacity",
     "As many runs are live as this console allows.",

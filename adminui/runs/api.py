@@ -11,12 +11,12 @@ from adminui.accounts.roles import Permission
 from adminui.runs import asking, release, turns
 from adminui.runs.models import Pod, Run, Turn
 from adminui.runs.schemas import PodOut, RunIn, RunOut, RunSummary, TurnIn, TurnOut
-from adminui.web.schemas import Name, PageOut, Paging
+from adminui.web.schemas import PageOut, Paging
 
 router = Router(tags=["runs"])
 VIEW, START, STOP = Bearer(Permission.VIEW), Bearer(Permission.START), Bearer(Permission.STOP)
 
-RequestKey = Annotated[Name, Header(alias="Idempotency-Key", description="The same key again gives the same result.")]
+RequestKey = Annotated[str, Header(alias="Idempotency-Key", max_length=200, pattern=r"^[ -~]*$")]
 
 
 def _runs() -> QuerySet[Run]:

@@ -15,12 +15,12 @@ from adminui.operations import engine
 from adminui.reasons import Refused
 from adminui.reasons import identity as identity_reasons
 from adminui.reasons import runs as reasons
-from adminui.runs import pools, release, turns
+from adminui.runs import pause, pools, release, turns
 from adminui.runs.events import RunEvent
 from adminui.runs.launch import LAUNCH, sources
 from adminui.runs.models import Run
 
-_SAME_REQUEST = ("agent_id", "provider_name", "repository_name", "purpose", "retry_of_id")
+_SAME_REQUEST = ("agent_id", "provider_name", "repository_name", "pool", "purpose", "retry_of_id")
 
 
 def launch(
@@ -29,6 +29,7 @@ def launch(
     prompt: str,
     provider: str = "",
     repository: str = "",
+    pool: str = "",
     purpose: str = Run.Purpose.DEFAULT,
     stepwise: bool = False,
     request_key: str | None = None,
@@ -47,10 +48,11 @@ def launch(
         launched_by=actor.current().name,
         request_key=request_key or None,
         retry_of=retry_of,
-        pool=pools.LOCAL,
+        pool=pools.chosen(pool),
         deadline=now() + timedelta(minutes=settings.RUN_MAX_MINUTES),
     )
-    refusal = gate.why_not(who) or next(filter(None, (access.why_not(who, source) for source in chosen)), None)
+    refusals = [pause.why_not(), gate.why_not(who), *(access.why_not(who, source) for source in chosen)]
+    refusal = next(filter(None, refusals), None)
     try:
         with log.change():
             run.save(force_insert=True)
@@ -69,11 +71,14 @@ def retry(run: Run, *, request_key: str | None = None) -> Run:
     """The first prompt again, through the whole gate and with fresh tokens."""
     if run.is_live:
         raise Refused(reasons.RUN_STILL_LIVE)
+    if run.erased_at:
+        raise Refused(reasons.TRANSCRIPT_ERASED)
     return launch(
         agent=run.agent_name,
         prompt=run.turns.get(number=1).prompt,
         provider=run.provider_name,
         repository=run.repository_name,
+        pool=run.pool,
         purpose=run.purpose,
         request_key=request_key,
         retry_of=run,

@@ -11,7 +11,7 @@ from adminui.clients.agenthost import AgentHostClient
 from adminui.operations.job import Job
 from adminui.reasons import Refused
 from adminui.reasons import pod as pod_reasons
-from adminui.runs import broker, claims, credentials, permits, receipts
+from adminui.runs import broker, claims, credentials, pause, permits, receipts
 from adminui.runs.events import RunEvent
 from adminui.runs.models import Receipt, Run
 from agenthost.wire.configure import ConfigureRequest, Purpose
@@ -25,6 +25,8 @@ _REDEEM = {
 def deliver(job: Job, run: Run) -> bool:
     """False when a delivery may have reached the pod, but the pod cannot prove that it holds it."""
     if not run.configure_sent:
+        if paused := pause.why_not():
+            raise paused
         permits.require(run)
         request, drafts = _assemble(run)
         pod = claims.connect(run)  # last, so that the pod is checked just before it is trusted

@@ -2,6 +2,8 @@ from adminui.audit.models import EventCode
 
 
 class RunEvent(EventCode):
+    PAUSED = "launches.paused", "Launches paused"
+    RESUMED = "launches.resumed", "Launches resumed"
     REQUESTED = "run.requested", "Launch requested"
     CLEARED = "run.cleared", "Gate passed"
     CLAIMED = "run.claimed", "Pod claimed"

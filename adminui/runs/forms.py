@@ -6,6 +6,7 @@ from django import forms
 from adminui.capabilities.models import Provider, Repository
 from adminui.identity import gate
 from adminui.identity.models import Agent
+from adminui.runs import pools
 from adminui.runs.models import Run
 from adminui.runs.turns import LONGEST_PROMPT
 from adminui.web.forms import Form
@@ -28,6 +29,7 @@ class LaunchForm(RequestForm):
     provider = forms.ChoiceField(required=False)
     prompt = forms.CharField(widget=_prompt(8, "What should the agent do?"))
     repository = forms.ChoiceField(required=False, help_text="The run gets a token for this one repository.")
+    pool = forms.ChoiceField(required=False)
     purpose = forms.ChoiceField(choices=Run.Purpose, required=False)
     stepwise = forms.BooleanField(label="Go step by step", required=False, help_text="Each step waits for your press.")
 
@@ -39,6 +41,9 @@ class LaunchForm(RequestForm):
         self._offer("agent", [(name, f"{name} (cannot run)" if barred else name) for barred, name in agents])
         self._offer("provider", [("", "Choose for me"), *providers])
         self._offer("repository", [("", "None"), *repositories])
+        self._offer("pool", [(name, name) for name in pools.offered()])
+        if len(pools.offered()) == 1:
+            del self.fields["pool"]
         if not repositories:
             del self.fields["repository"]
 

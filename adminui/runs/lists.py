@@ -1,13 +1,12 @@
-"""The run and pod lists."""
+"""The run list."""
 
 import django_filters
-from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 
 from adminui.accounts.access import requires
 from adminui.accounts.roles import Permission
 from adminui.identity.models import Agent
-from adminui.runs.models import Pod, Run
+from adminui.runs.models import Run
 from adminui.web.listing import Listing
 
 
@@ -33,19 +32,8 @@ RUNS = Listing(
     ],
     RunFilter,
 )
-PODS = Listing(
-    "pods", "runs/pods.html", "uid", ["uid", "pool", "name", "state", "address", "pid", "run_id", "started_at"]
-)
 
 
 @requires(Permission.VIEW)
 def run_list(request: HttpRequest) -> HttpResponseBase:
     return RUNS.respond(request, Run.objects.defer("log_tail", "clearance", "snapshots"))
-
-
-@requires(Permission.VIEW)
-def pod_list(request: HttpRequest) -> HttpResponseBase:
-    states = list(Pod.objects.order_by("uid").values_list("uid", "state"))
-    counts = {state: sum(seen == state for _, seen in states) for state in Pod.State.values}
-    context = {"counts": counts, "pool_size": settings.POOL_SIZE, "max_live_runs": settings.MAX_LIVE_RUNS}
-    return PODS.respond(request, Pod.objects.all(), context=lambda: context, version=states)

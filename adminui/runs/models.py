@@ -70,6 +70,8 @@ class Run(HasReason):
     credential_expires_at = models.DateTimeField(null=True)
     idle_since = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)
+    erased_at = models.DateTimeField(null=True)
+    """When its prompts, answers and tool output were erased."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["launched_by", "request_key"], name="one_run_per_request")]
@@ -174,6 +176,15 @@ class Receipt(models.Model):
     class Meta:
         ordering = ["id"]
         indexes = [models.Index(fields=["fingerprint", "run"], name="receipt_by_fingerprint")]
+
+
+class Pause(models.Model):
+    """While its one row exists, no launch passes the gate."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    actor = models.CharField(max_length=160)
+    note = models.TextField()
+    since = models.DateTimeField(default=now)
 
 
 class Pod(models.Model):

@@ -27,6 +27,7 @@ class RunIn(TurnIn):
     agent: Name
     provider: Annotated[Name, Field(description="Left out, a granted provider with a key comes before Copilot.")] = ""
     repository: Name = ""
+    pool: Name = ""
     purpose: Run.Purpose = Run.Purpose.DEFAULT
     stepwise: bool = False
 

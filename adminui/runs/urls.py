@@ -1,6 +1,7 @@
 from django.urls import path
 
 from adminui.runs import callbacks, lists, views
+from adminui.runs.pools import pages as pool_pages
 
 urlpatterns = [
     path("runs/", lists.run_list, name="runs"),
@@ -9,7 +10,7 @@ urlpatterns = [
     path("runs/<uuid:pk>/release/", views.run_release, name="run_release"),
     path("runs/<uuid:pk>/cancel/", views.run_cancel, name="run_cancel"),
     path("runs/<uuid:pk>/retry/", views.run_retry, name="run_retry"),
-    path("pods/", lists.pod_list, name="pods"),
+    path("pods/", pool_pages.pod_list, name="pods"),
     path("api/runs/<uuid:pk>/model-provider/validate", callbacks.validate_provider),
     path("api/runs/<uuid:pk>/tool-approval-policies/<str:tool>", callbacks.tool_policy),
 ]

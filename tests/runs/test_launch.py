@@ -26,7 +26,7 @@ def test_a_launch_delivers_each_credential_once_and_the_first_turn_follows(launc
     assert list(receipts) == ["model", "turn", "preview"]
     assert all(receipt.confirmed and receipt.pod_uid == run.pod_uid for receipt in receipts.values())
     assert (receipts["model"].fingerprint, receipts["model"].expires_at) == (provider.fingerprint, None)
-    assert "after release" in receipts["model"].note
+    assert "stays valid at its provider" in receipts["model"].note
     assert run.clearance["acceptance_id"]
     assert run.working_directory.startswith("/")
 

@@ -36,8 +36,7 @@ class LocalPool:
     name = pools.LOCAL
 
     def __init__(self, folder: Path, size: int) -> None:
-        pod_settings = {"COPILOT_CLI_PATH": settings.COPILOT_CLI_PATH} if settings.COPILOT_CLI_PATH else {}
-        self._nursery = Nursery(folder, pod_settings)
+        self._nursery = Nursery(folder, settings.LOCAL_POD_ENVIRONMENT)
         self._strays = self._nursery.sweep()
         self._size = size
         self._warm: list[_Member] = []
