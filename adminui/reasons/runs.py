@@ -6,6 +6,7 @@ _RETRY = "Retry the run: it gets a fresh pod and fresh credentials."
 
 # Asking
 
+AGENT_UNKNOWN = Reason("agent_unknown", "No agent has this name.", "Look it up on the Agents page.", status=422)
 KEY_REUSED = Reason(
     "idempotency_key_reused",
     "This request's key was already used for a different request.",

@@ -13,7 +13,6 @@ from adminui.identity import gate
 from adminui.identity.models import Agent
 from adminui.operations import engine
 from adminui.reasons import Refused
-from adminui.reasons import identity as identity_reasons
 from adminui.reasons import runs as reasons
 from adminui.runs import pause, pools, release, turns
 from adminui.runs.events import RunEvent
@@ -88,7 +87,7 @@ def retry(run: Run, *, request_key: str | None = None) -> Run:
 def _agent_named(name: str) -> Agent:
     agent = Agent.objects.filter(name__iexact=name.strip()).order_by("-pk").first()
     if agent is None:
-        raise Refused(identity_reasons.UNKNOWN)
+        raise Refused(reasons.AGENT_UNKNOWN)
     return agent
 
 

@@ -6,7 +6,6 @@ from adminui.capabilities import snapshots
 from adminui.identity import gate
 from adminui.identity.models import Agent
 from adminui.reasons import Refused
-from adminui.reasons import identity as identity_reasons
 from adminui.reasons import runs as reasons
 from adminui.runs.models import Run
 from agenthost.wire.binding import PermissionBinding, least_binding
@@ -23,7 +22,7 @@ def out_of_time(run: Run) -> Refused | None:
 def why_not(run: Run) -> Refused | None:
     """What the database alone can say, so a view may ask. Any of these lasts for the rest of the run."""
     agent = Agent.objects.filter(pk=run.agent_id).first()
-    return out_of_time(run) or (gate.why_not(agent) if agent else Refused(identity_reasons.UNKNOWN)) or _ungranted(run)
+    return out_of_time(run) or (gate.why_not(agent) if agent else Refused(reasons.AGENT_UNKNOWN)) or _ungranted(run)
 
 
 def require(run: Run) -> None:
