@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.timezone import now
 
+from adminui.audit.keys import Tail
 from adminui.audit.models import HasReason, Subject
 from adminui.operations.models import new_id
 
@@ -77,9 +78,12 @@ class Run(HasReason):
         constraints = [models.UniqueConstraint(fields=["launched_by", "request_key"], name="one_run_per_request")]
         indexes = [
             models.Index(fields=["id"], condition=Q(ended_at=None), name="run_unended"),
+            models.Index(fields=["id"], condition=Q(erased_at=None), name="run_unerased"),
+            models.Index(Tail("id"), name="run_by_id_tail"),
+            models.Index(Tail("pod_uid"), name="run_by_pod_uid_tail"),
             *(
                 models.Index(fields=[column, "id"], name=f"run_by_{column}")
-                for column in ("state", "agent_name", "launched_by", "reason_code")
+                for column in ("state", "agent_id", "agent_name", "launched_by", "reason_code", "pod_name")
             ),
         ]
 
@@ -175,7 +179,11 @@ class Receipt(models.Model):
 
     class Meta:
         ordering = ["id"]
-        indexes = [models.Index(fields=["fingerprint", "run"], name="receipt_by_fingerprint")]
+        indexes = [
+            models.Index(fields=["fingerprint", "run"], name="receipt_by_fingerprint"),
+            models.Index(fields=["source_name", "run"], name="receipt_by_source"),
+            models.Index(Tail("pod_uid"), name="receipt_by_pod_uid_tail"),
+        ]
 
 
 class Pause(models.Model):

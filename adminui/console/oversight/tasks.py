@@ -1,0 +1,1 @@
+"""Importing this registers the verification and the periodic work."""
