@@ -8,7 +8,10 @@ from pydantic import SecretStr
 from adminui.audit import log
 from adminui.capabilities import entry, sources
 from adminui.capabilities.credential import Credential
+from adminui.capabilities.events import CapabilityEvent
 from adminui.capabilities.models import Provider, Source, State
+from adminui.reasons import Refused
+from adminui.reasons import capabilities as reasons
 from adminui.secretstore import store
 from agenthost.wire.configure import ByokProvider
 
@@ -30,12 +33,13 @@ class Settings:
     in_cluster: bool = False
 
     def columns(self) -> dict[str, Any]:
+        version = self.azure_api_version.strip() if self.kind == Source.Kind.AZURE else ""
         return {
             "kind": self.kind,
             "base_url": entry.provider_url(self.kind, self.base_url, in_cluster=self.in_cluster),
-            "model": self.model.strip(),
+            "model": entry.one_line(self.model, "model"),
             "wire_api": "" if self.kind == Source.Kind.ANTHROPIC else self.wire_api,
-            "azure_api_version": self.azure_api_version.strip() if self.kind == Source.Kind.AZURE else "",
+            "azure_api_version": version and entry.one_line(version, "API version"),
         }
 
 
@@ -46,6 +50,31 @@ def add(name: str, settings: Settings) -> Provider:
         vars(provider).update(columns)
         sources.add(provider, **settings.columns(), **columns)
     return provider
+
+
+def change(provider: Provider, settings: Settings) -> Provider:
+    """Also restores a revoked provider. Saving what is already there changes nothing, so it stops no run."""
+    require(provider)
+    columns = settings.columns()
+    with log.change():
+        provider = sources.locked(provider)
+        moved = (columns["kind"], columns["base_url"]) != (provider.kind, provider.base_url)
+        if moved and (not settings.api_key or (provider.header_names and settings.headers is None)):
+            raise Refused(reasons.KEY_NEEDED_AGAIN)
+        if settings.api_key or provider.state == State.REVOKED:
+            columns |= _store_key(provider, settings.api_key)
+        changed = {name: value for name, value in columns.items() if value != getattr(provider, name)}
+        if settings.headers is not None and settings.headers != _stored_headers(provider):
+            changed |= _store_headers(provider, settings.headers)
+        if changed:
+            sources.advance(provider, State.ACTIVE, test_state="", **changed)
+            log.record(CapabilityEvent.CHANGED, provider.subject, version=provider.version, **changed)
+    return provider
+
+
+def require(provider: Provider) -> None:
+    if not provider.is_byok:
+        raise Refused(reasons.WRONG_KIND)
 
 
 def configuration(provider: Provider) -> ByokProvider:
@@ -84,6 +113,14 @@ def _store_key(provider: Provider, entered: SecretStr | None) -> dict[str, Any]:
     key = entry.api_key(entered)
     store.put(provider.secret_name(KEY), key)
     return {"fingerprint": store.fingerprint(key)}
+
+
+def _stored_headers(provider: Provider) -> SecretStr | None:
+    """None if they cannot be opened: entering them again is the cure for that."""
+    try:
+        return store.find(provider.secret_name(HEADERS)) or SecretStr("")
+    except Refused:
+        return None
 
 
 def _store_headers(provider: Provider, lines: SecretStr) -> dict[str, Any]:

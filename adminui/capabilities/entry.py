@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import SecretStr
 
 from adminui.capabilities.models import Source
-from adminui.reasons import Refused
+from adminui.reasons import Refused, general
 from adminui.reasons import capabilities as reasons
 from agenthost.wire.configure import plain_http_url
 
@@ -26,6 +26,12 @@ def provider_name(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9 ._-]{0,63}", name):
         raise Refused(reasons.NAME_INVALID)
     return name
+
+
+def one_line(text: str, what: str) -> str:
+    if not (text.strip() and text.strip().isprintable()):
+        raise Refused(general.INVALID_INPUT, f"The {what} must be one line, and not blank.")
+    return text.strip()
 
 
 def url(text: str, *, in_cluster: bool = False) -> str:
@@ -79,6 +85,13 @@ def headers(lines: SecretStr) -> dict[str, SecretStr]:
     if len(found) > MOST_HEADERS:
         raise Refused(reasons.HEADERS_MALFORMED, f"There are more than {MOST_HEADERS}.")
     return found
+
+
+def header_lines(given: dict[str, SecretStr]) -> SecretStr:
+    lines = [f"{name}: {value.get_secret_value().strip()}" for name, value in given.items()]
+    if not all(map(_fits_a_header, lines)):
+        raise Refused(reasons.HEADERS_MALFORMED)
+    return SecretStr("\n".join(lines))
 
 
 def _fits_a_header(value: str) -> bool:

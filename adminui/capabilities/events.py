@@ -14,6 +14,7 @@ class CapabilityEvent(EventCode):
     TOKEN_REFRESHED = "copilot.token_refreshed", "Copilot token refreshed"
     AUTHORIZATION_LOST = "copilot.authorization_lost", "Authorization lost"
     APP_CODE_RECEIVED = "github_app.code_received", "GitHub sent the app's code"
+    APP_KEY_ENTERED = "github_app.key_entered", "Private key entered"
     TOKEN_MINTED = "repository.token_minted", "Repository token minted"
     GRANTED = "grant.added", "Granted to a tag"
     GRANT_REVOKED = "grant.revoked", "Grant revoked"

@@ -2,11 +2,12 @@
 
 from uuid import UUID
 
-from django.db.models import F
+from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from django.utils.timezone import now
 
 from adminui.audit import actor, log
-from adminui.capabilities import access, sources
+from adminui.capabilities import access, repository_tokens, sources
 from adminui.capabilities.events import CapabilityEvent
 from adminui.capabilities.models import Grant, Source, State
 from adminui.identity.models import Tag
@@ -24,6 +25,12 @@ def find_tag(name_or_id: str) -> Tag:
     if len(found) != 1:
         raise Refused(reasons.TAG_AMBIGUOUS if found else reasons.TAG_UNKNOWN)
     return found[0]
+
+
+def live() -> QuerySet[Grant]:
+    """Each with `label`: its tag's name today, or the name that it had if the tag is gone."""
+    name = Subquery(Tag.objects.filter(pk=OuterRef("tag_id")).values("name"))
+    return Grant.objects.filter(revoked_at=None).annotate(label=Coalesce(name, "tag_name")).order_by("pk")
 
 
 def grant(source: Source, tag: Tag) -> Grant:
@@ -44,3 +51,4 @@ def revoke(row: Grant) -> None:
             log.record(
                 CapabilityEvent.GRANT_REVOKED, row.source.subject, grant=row.pk, tag=row.tag_name, tag_id=row.tag_id
             )
+            repository_tokens.call_in(grant=row.pk)

@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils.timezone import now
 
 from adminui.audit.models import HasReason, Subject
+from adminui.clients.github import PUBLIC, GitHub
 from adminui.operations.models import new_id
 
 
@@ -56,8 +57,12 @@ class GitHubApp(Connection):
         return Subject("github_app", self.id, self.name)
 
     @property
+    def github(self) -> GitHub:
+        return GitHub(self.web_url, self.api_url)
+
+    @property
     def install_url(self) -> str:
-        apps = "apps" if self.web_url == "https://github.com" else "github-apps"
+        apps = "apps" if self.web_url == PUBLIC else "github-apps"
         return f"{self.web_url}/{apps}/{self.slug}/installations/new"
 
 
@@ -87,6 +92,10 @@ class Source(Connection):
     @property
     def is_byok(self) -> bool:
         return not (self.is_repository or self.is_copilot)
+
+    @property
+    def details(self) -> "Provider | Repository":
+        return self.repository if self.is_repository else self.provider
 
     @property
     def purpose(self) -> "Snapshot.Purpose":
@@ -122,6 +131,10 @@ class Provider(Source):
     refresh_expires_at = models.DateTimeField(null=True)
     refreshing_until = models.DateTimeField(null=True)
     """The lease on the single-use refresh token. Once it lapses uncleared, the access token may be dead."""
+
+    @property
+    def github(self) -> GitHub:
+        return GitHub(self.web_url, self.api_url)
 
 
 class Repository(Source):

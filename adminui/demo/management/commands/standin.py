@@ -5,7 +5,7 @@ from typing import Any
 
 from adminui.web.commands import WarmgateCommand
 
-STAND_INS = ("turnkey", "model")
+STAND_INS = ("turnkey", "model", "github")
 
 
 class Command(WarmgateCommand):
