@@ -68,7 +68,8 @@ class ProviderForm(Form):
         entered = {name: self.cleaned_data[name] for name in ProviderForm.base_fields}
         if self.cleaned_data.get("remove_headers") and not entered["headers"]:
             entered["headers"] = SecretStr("")
-        return byok.Settings(**entered | {"wire_api": entered["wire_api"] or "completions"})
+        entered["wire_api"] = entered["wire_api"] or "completions"
+        return byok.Settings(**entered)
 
 
 class NewProviderForm(ProviderForm):

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
+from django.dispatch import receiver
 from django.utils.timezone import now
 
 from adminui.audit import actor, log
@@ -11,6 +12,7 @@ from adminui.capabilities import access, repository_tokens, sources
 from adminui.capabilities.events import CapabilityEvent
 from adminui.capabilities.models import Grant, Source, State
 from adminui.identity.models import Tag
+from adminui.identity.signals import tag_replaced
 from adminui.reasons import Refused
 from adminui.reasons import capabilities as reasons
 
@@ -52,3 +54,11 @@ def revoke(row: Grant) -> None:
                 CapabilityEvent.GRANT_REVOKED, row.source.subject, grant=row.pk, tag=row.tag_name, tag_id=row.tag_id
             )
             repository_tokens.call_in(grant=row.pk)
+
+
+@receiver(tag_replaced)
+def follow_tag(*, old: Tag, new: Tag, **signal: object) -> None:
+    """What was granted to the tag that every agent carried passes to its successor."""
+    for row in live().filter(tag_id=old.pk):
+        grant(row.source, new)
+        revoke(row)

@@ -41,7 +41,7 @@ def check(reference: UUID | str | None, *, run_id: object, purpose: str) -> Snap
         raise Refused(reasons.GRANT_REVOKED, f"It gave `{source.name}` to the tag `{grant.tag_name}`.")
     if source.version != snapshot.source_version:
         raise Refused(reasons.SOURCE_CHANGED, access.about(source))
-    if not Agent.objects.filter(pk=snapshot.agent_id, tags=grant.tag_id).exists():
+    if not Agent.objects.filter(pk=snapshot.agent_id, tags=grant.tag_id, tags__deleted_at=None).exists():
         raise Refused(reasons.TAG_LOST, f"The tag is `{grant.tag_name}`.")
     return snapshot
 

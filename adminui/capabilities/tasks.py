@@ -1,5 +1,5 @@
-"""Importing these registers their operations and duties."""
+"""Importing these registers their operations, duties and signal receivers."""
 
-from adminui.capabilities import copilot, copilot_tokens, github_apps, repositories, repository_tokens, trial
+from adminui.capabilities import copilot, copilot_tokens, github_apps, grants, repositories, repository_tokens, trial
 
-__all__ = ["copilot", "copilot_tokens", "github_apps", "repositories", "repository_tokens", "trial"]
+__all__ = ["copilot", "copilot_tokens", "github_apps", "grants", "repositories", "repository_tokens", "trial"]

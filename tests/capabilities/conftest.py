@@ -1,12 +1,23 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from uuid import uuid4
 
 import pytest
+from django.apps import apps
 from django.utils.timezone import now
 
 from adminui.audit.models import Subject
-from adminui.capabilities import grants, snapshots
+from adminui.capabilities import grants, snapshots, trial
 from adminui.identity.models import Agent, Tag
+
+
+@pytest.fixture(autouse=True)
+def _provider_checks_on_their_own_thread(monkeypatch):
+    """Playwright keeps an event loop on the tests' thread, where `worker.drain` runs steps. No real worker has one."""
+    check = trial.check_provider
+    with ThreadPoolExecutor(1) as thread:
+        monkeypatch.setattr(trial, "check_provider", lambda provider: thread.submit(check, provider).result())
+        yield
 
 
 @pytest.fixture
@@ -31,3 +42,9 @@ def launch(agent, tag):
         return run, snapshots.capture(run, agent, source, deadline=now() + timedelta(hours=hours)).pk
 
     return capture
+
+
+@pytest.fixture
+def recorded(worker, caplog):
+    """`recorded()` is the text of every row and log line, to look for a secret in."""
+    return lambda: repr([list(model._base_manager.values()) for model in apps.get_models()]) + caplog.text

@@ -18,10 +18,12 @@ from adminui.capabilities import grants, revocation, sources
 from adminui.capabilities.models import Connection, GitHubApp, Grant, Provider, Source, State
 from adminui.identity.models import Agent, Tag
 from adminui.operations import timeline
+from adminui.operations.events import OperationEvent
 from adminui.web.listing import Listing
 from adminui.web.live import live
 
 EVENTS_SHOWN = 15
+_ROUTINE = [OperationEvent.DUTY_OPENED, OperationEvent.DUTY_DONE]
 
 
 class SourceFilter(django_filters.FilterSet):  # type: ignore[misc]
@@ -52,7 +54,8 @@ def detail(request: HttpRequest, connection: Connection, more: Callable[[], dict
     subject = connection.subject
 
     def context() -> dict[str, Any]:
-        events = Event.objects.filter(subject_id=str(subject.id)).order_by("-seq")[:EVENTS_SHOWN]
+        history = Event.objects.filter(subject_id=str(subject.id)).exclude(code__in=_ROUTINE)
+        events = history.order_by("-seq")[:EVENTS_SHOWN]
         shown = {"it": connection, "operation": sources.latest_operation(connection), "events": events}
         return shown | (_grants_of(connection) if isinstance(connection, Source) else {}) | more()
 

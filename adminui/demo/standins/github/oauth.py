@@ -63,7 +63,8 @@ def user(call: Call) -> Response:
 def device_page(call: Call, problem: str = "") -> Response:
     return page(
         "Device activation",
-        f'<p role="alert">{problem}</p><form method="post"><p><label>Code <input name="user_code" autofocus></label></p>'
+        f'<p role="alert">{problem}</p><form method="post">'
+        '<p><label>Code <input name="user_code" autofocus></label></p>'
         '<button name="answer" value="approve">Authorize</button> <button name="answer" value="deny">Cancel</button>'
         "</form>",
         422 if problem else 200,
