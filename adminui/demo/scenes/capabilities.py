@@ -71,7 +71,7 @@ def seed() -> None:
     wrong = trial.add_and_test("wrong-key", byok.Settings("openai", openai, MODEL, SecretStr("sk-not-the-right-key")))
     trial.add_and_test("research", byok.Settings("anthropic", _urls["model"], MODEL, key))
     for tag in Tag.objects.filter(name="agent"):
-        for source in (demo, wrong, seat, website):
+        for source in (demo, wrong, website):  # not Copilot: nothing stands in for its models
             grants.grant(source, tag)
 
 
