@@ -2,6 +2,7 @@
 
 from adminui.reasons import Refused
 from adminui.reasons import runs as reasons
+from adminui.runs.pools import models  # noqa: F401
 from adminui.runs.pools.base import Pool
 
 LOCAL = "local"

@@ -1,11 +1,13 @@
 """What a run needs from a pool of warm pods."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Protocol
 from uuid import UUID
 
 from adminui.clients.agenthost import AgentHostClient
+from adminui.operations.kinds import Wait
+from adminui.reasons import Refused
 from adminui.runs.models import Pod
 
 
@@ -14,6 +16,18 @@ class BoundPod:
     name: str
     uid: str
     cold: bool
+
+
+class NothingClaimed(Refused):
+    """The pool turned this request away, so the request made nothing."""
+
+
+class Delayed(Refused, Wait):
+    """Trouble that may pass: a step waits it out, and to any other caller it is a refusal."""
+
+    def __init__(self, why: Refused, patience: timedelta, *, retry_in: float = 1) -> None:
+        Wait.__init__(self, why, retry_in=retry_in, patience=patience)
+        self.reason, self.detail, self.args = why.reason, why.detail, why.args
 
 
 class Pool(Protocol):
