@@ -45,10 +45,14 @@ def url(text: str, *, in_cluster: bool = False) -> str:
         address = plain_http_url(parts._replace(netloc=parts.netloc.lower()).geturl())
     except ValueError:
         raise Refused(reasons.URL_INVALID) from None
-    host = parts.hostname or ""
-    if parts.scheme == "http" and not (_is_loopback(host) or (in_cluster and _is_private(host))):
+    if crosses_network_in_clear(address) and not (in_cluster and _is_private(parts.hostname or "")):
         raise Refused(reasons.URL_NOT_ENCRYPTED, "This is a public address." if in_cluster else "")
     return address
+
+
+def crosses_network_in_clear(address: str) -> bool:
+    parts = urlsplit(address)
+    return parts.scheme == "http" and not _is_loopback(parts.hostname or "")
 
 
 def provider_url(kind: str, text: str, *, in_cluster: bool) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 from pydantic import SecretStr
 
-from adminui.capabilities import byok
+from adminui.capabilities import byok, entry
 from adminui.capabilities.models import GitHubApp, Provider, Repository, Source
 from adminui.clients.github import PUBLIC
 from adminui.web.forms import Form, SecretField
@@ -82,7 +82,7 @@ class ChangeProviderForm(ProviderForm):
 
     def __init__(self, data: Any, provider: Provider) -> None:
         initial = {name: getattr(provider, name, None) for name in ProviderForm.base_fields}
-        super().__init__(data, initial=initial | {"in_cluster": provider.base_url.startswith("http://")})
+        super().__init__(data, initial=initial | {"in_cluster": entry.crosses_network_in_clear(provider.base_url)})
         if provider.fingerprint:
             self.fields[
                 "api_key"

@@ -105,6 +105,7 @@ def test_a_name_is_taken_in_any_letter_case(signed_in, provider, form):
 def test_a_new_url_or_type_demands_the_key_and_headers_again(signed_in, form, model):
     admin = signed_in("admin")
     change = admin.post(NEW, form | {"headers": "X-Team: blue-77"}).url + "change/"
+    assert not admin.get(change).context["form"].initial["in_cluster"]
     elsewhere = {"base_url": closed_url()}
     for attempt in (elsewhere | {"api_key": ""}, {"kind": "anthropic", "api_key": ""}, elsewhere):
         assert shown_reason(admin.post(change, form | attempt)) == "provider_key_needed_again"

@@ -67,6 +67,7 @@ def provider_change(request: HttpRequest, pk: UUID) -> HttpResponse:
         lead=_STOPS_RUNS,
         submit_label="Save and test",
         back=row.url,
+        exists=True,
     )
 
 
@@ -81,6 +82,7 @@ def _authorize_again(request: HttpRequest, row: Provider) -> HttpResponse:
         lead=f"Its stored tokens are deleted first. {_STOPS_RUNS}",
         submit_label="Get a code",
         back=row.url,
+        exists=True,
     )
 
 
