@@ -1,5 +1,6 @@
 """Settings come from the environment; docs/settings.md lists them."""
 
+import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -8,10 +9,20 @@ import environ
 from csp.constants import NONE, SELF
 from django.utils.functional import SimpleLazyObject
 
-from adminui import home, logs
+from adminui import home, logs, production
 
 django_stubs_ext.monkeypatch()
 env = environ.FileAwareEnv()
+
+
+def _text(name: str, default: str = "") -> str:
+    return str(env.str(f"WARMGATE_{name}", "")).strip() or default
+
+
+def _items(name: str) -> list[str]:
+    """Separated by commas or line ends."""
+    return [item.strip() for item in _text(name).replace("\n", ",").split(",") if item.strip()]
+
 
 HOME = home.folder()
 DEMO = (HOME / home.DEMO_MARKER).exists()
@@ -32,6 +43,27 @@ CSRF_TRUSTED_ORIGINS = [ORIGIN] if ORIGIN else []
 
 SECRET_KEY = env.str("WARMGATE_SESSION_KEY", "") or SimpleLazyObject(lambda: home.key_file(HOME / "session.key"))
 ENCRYPTION_KEY: str = env.str("WARMGATE_ENCRYPTION_KEY", "").strip()
+AUDIT_SIGNING_KEY: str = _text("AUDIT_SIGNING_KEY")
+
+# Secret store; see docs/secret-stores.md. The demo never touches that of a real installation.
+
+SECRET_STORE: str = "database" if DEMO else _text("SECRET_STORE", "database").lower()
+VAULT: dict[str, str] = {
+    "url": _text("VAULT_URL").rstrip("/"),
+    "mount": _text("VAULT_MOUNT", "secret").strip("/"),
+    "prefix": _text("VAULT_PREFIX").strip("/"),
+    "namespace": _text("VAULT_NAMESPACE"),
+    "ca_bundle": _text("VAULT_CA_BUNDLE"),
+    "token": os.environ.get("WARMGATE_VAULT_TOKEN", "").strip(),
+    "token_file": _text("VAULT_TOKEN_FILE"),  # read at each sign-in, as Vault Agent replaces it
+    "role": _text("VAULT_ROLE"),
+    "auth_mount": _text("VAULT_AUTH_MOUNT", "kubernetes").strip("/"),
+    "jwt_path": _text("VAULT_JWT_PATH", "/var/run/secrets/kubernetes.io/serviceaccount/token"),
+}
+AZURE: dict[str, str] = {
+    name: _text(f"AZURE_{name.upper()}")
+    for name in ("url", "prefix", "credential", "tenant_id", "client_id", "client_secret", "deletion")
+}
 
 # Runs
 
@@ -39,6 +71,8 @@ POOL_SIZE: int = env.int("WARMGATE_POOL_SIZE", 2)
 MAX_LIVE_RUNS: int = env.int("WARMGATE_MAX_LIVE_RUNS", 20)
 RUN_IDLE_MINUTES: float = env.float("WARMGATE_RUN_IDLE_MINUTES", 30)
 RUN_MAX_MINUTES: float = env.float("WARMGATE_RUN_MAX_MINUTES", 240)
+TRANSCRIPT_DAYS: int = env.int("WARMGATE_TRANSCRIPT_DAYS", 0)  # 0 keeps them
+SHARED_WORKSPACE_ROOTS: list[str] = [f"{HOME}-workspaces"] if DEMO else _items("SHARED_WORKSPACE_ROOTS")
 # Local pods inherit nothing. WARMGATE_POD_SSL_CERT_FILE, for one, reaches them as SSL_CERT_FILE.
 _POD_SETTINGS = ("COPILOT_CLI_PATH", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE")
 LOCAL_POD_ENVIRONMENT = {name: value for name in _POD_SETTINGS if (value := env.str(f"WARMGATE_POD_{name}", ""))}
@@ -78,6 +112,8 @@ INSTALLED_APPS = [
     "adminui.audit",
     "allauth",
     "allauth.account",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django_filters",
     "django_htmx",
     "ninja",
@@ -141,6 +177,18 @@ ACCOUNT_LOGOUT_REDIRECT_URL = LOGIN_URL
 ACCOUNT_PRESERVE_USERNAME_CASING = False
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*"]
+SOCIALACCOUNT_ADAPTER = "adminui.accounts.sso.Adapter"
+OIDC: dict[str, str] = {
+    "issuer": _text("OIDC_ISSUER").rstrip("/"),
+    "client_id": _text("OIDC_CLIENT_ID"),
+    "client_secret": _text("OIDC_CLIENT_SECRET"),
+    "name": _text("OIDC_NAME", "single sign-on"),
+    "scopes": _text("OIDC_SCOPES", "openid profile email"),
+    "groups_claim": _text("OIDC_GROUPS_CLAIM", "groups"),
+}
+OIDC_GROUPS: dict[str, list[str]] = {
+    role: _items(f"OIDC_{role.upper()}_GROUPS") for role in ("admin", "operator", "auditor", "support")
+}
 SESSION_COOKIE_AGE = 12 * 60 * 60
 # Cookies ignore the port, so a demo would otherwise sign its user out of a real console on the same machine.
 SESSION_COOKIE_NAME = "demosessionid" if DEMO else "sessionid"
@@ -152,3 +200,9 @@ CSRF_FAILURE_VIEW = "adminui.web.errors.stale_form"
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {"default-src": [SELF], "base-uri": [NONE], "frame-ancestors": [NONE], "object-src": [NONE]}
 }
+
+# Kubernetes, replicas and the TLS proxy
+
+KUBERNETES = production.kubernetes(env, demo=DEMO)
+SERVING = production.serving(env, ORIGIN)
+production.adjust(globals())

@@ -10,6 +10,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from adminui.accounts.access import Bearer
 from adminui.accounts.roles import Permission
+from adminui.console.routers import ROUTERS
 from adminui.operations import engine
 from adminui.operations.models import Operation
 from adminui.reasons import Refused, general
@@ -23,8 +24,10 @@ api = NinjaAPI(
     auth=Bearer(Permission.ADMINISTER),
     docs_url=None,
 )
-for subject in ("identity", "capabilities", "runs"):
+for subject in ("identity", "capabilities", "runs", "accounts"):
     api.add_router("", f"adminui.{subject}.api.router")
+for router in ROUTERS:
+    api.add_router("", router)
 
 
 @api.post(

@@ -2,31 +2,28 @@
 
 import hashlib
 import os
-from functools import cache
+from contextlib import suppress
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from django.conf import settings
 
-from adminui import home
-from adminui.reasons import Refused, general
+from adminui.secretstore import keys
 
 _NONCE_BYTES = 12
 
 
-@cache
-def _cipher() -> AESGCM:
-    key = settings.ENCRYPTION_KEY or home.key_file(settings.HOME / "encryption.key")
+def _cipher(key: str) -> AESGCM:
     return AESGCM(hashlib.sha256(key.encode()).digest())
 
 
 def seal(name: str, plain: bytes) -> bytes:
     nonce = os.urandom(_NONCE_BYTES)
-    return nonce + _cipher().encrypt(nonce, plain, name.encode())
+    return nonce + _cipher(keys.current()[0]).encrypt(nonce, plain, name.encode())
 
 
-def unseal(name: str, sealed: bytes | memoryview) -> bytes:
-    try:
-        return _cipher().decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], name.encode())
-    except (InvalidTag, ValueError):
-        raise Refused(general.SECRET_UNREADABLE) from None
+def unseal(name: str, sealed: bytes | memoryview, candidates: list[str]) -> bytes | None:
+    """None if none of these keys opens it."""
+    for key in candidates:
+        with suppress(InvalidTag, ValueError):
+            return _cipher(key).decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], name.encode())
+    return None
