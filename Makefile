@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test test-cluster lint
 
 setup: .venv/.ready
 
@@ -16,6 +16,9 @@ demo: setup
 test: setup
 	$(BIN)/pytest -q
 	$(BIN)/python -m tests.on_postgres -q -m races
+
+test-cluster: setup
+	$(BIN)/pytest -q tests/cluster
 
 lint: setup
 	$(BIN)/ruff check .

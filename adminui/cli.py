@@ -13,6 +13,11 @@ usage: warmgate COMMAND [options]
 
   demo       try Warmgate with stand-ins for Turnkey, GitHub and a model
   serve      run the console in one process, against the real services
+  web        production: pages, API and pods' callbacks
+  worker     production: launches, turns and cleanup
+  beat       production: the one clock for periodic work
+  certs      make or renew the certificates for mTLS to pods
+  move       copy the data of `serve` into PostgreSQL
   token      create an API token
   audit      verify the audit log
   standin    run one stand-in alone

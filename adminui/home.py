@@ -23,7 +23,7 @@ def key_file(path: Path) -> str:
     """The key in this 0600 file, made on first use. Linking it into place lets only one of two racing makers win."""
     if not path.exists():
         with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
-            draft.write(secrets.token_urlsafe(32))
+            draft.write(secrets.token_urlsafe(48))
             draft.flush()
             os.fsync(draft.fileno())
             os.link(draft.name, path)

@@ -66,6 +66,11 @@ class Job:
             raise LeaseLost
 
 
+def held() -> set[Job]:
+    """The jobs that this process is working on."""
+    return _held.copy()
+
+
 @cache
 def _start_renewing() -> None:
     threading.Thread(target=_renew_for_ever, name="leases", daemon=True).start()
@@ -74,7 +79,7 @@ def _start_renewing() -> None:
 def _renew_for_ever() -> None:
     while True:
         time.sleep(RENEW_EVERY)
-        if jobs := _held.copy():
+        if jobs := held():
             try:
                 _renew(jobs)
             except Exception:

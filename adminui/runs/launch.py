@@ -49,7 +49,8 @@ def prepare(job: Job) -> str:
 
 def claim(job: Job) -> str:
     run = run_of(job)
-    if not run.claim:
+    first_try = not run.claim
+    if first_try:
         if not job.data.get("replaced"):
             _wait_for_room(run)
         run.claim = claims.name_for(run, replacement=bool(job.data.get("replaced")))
@@ -57,7 +58,7 @@ def claim(job: Job) -> str:
             claims.owe(run.claim, run.pool, run.subject)
             run.row.update(claim=run.claim)
             log.record(RunEvent.CLAIMED, run.subject, pool=run.pool, claim=run.claim)
-    pools.named(run.pool).claim(run.claim, run_id=run.pk, deadline=run.deadline)
+    claims.take(run, first_try=first_try)
     return f"From the pool `{run.pool}`."
 
 

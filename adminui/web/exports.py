@@ -41,6 +41,10 @@ def chunks(rows: QuerySet[Any], columns: Sequence[str], order: str) -> Chunks:
 def respond(
     request: HttpRequest, name: str, rows: QuerySet[Any], columns: Sequence[str], order: str
 ) -> StreamingHttpResponse:
+    return stream(request, name, columns, chunks(rows, columns, order))
+
+
+def stream(request: HttpRequest, name: str, columns: Sequence[str], source: Chunks) -> StreamingHttpResponse:
     extension = request.GET["format"].strip().lower()
     if extension not in _FORMATS:
         raise Refused(general.INVALID_INPUT, "The format is `csv` or `jsonl`.")
@@ -49,7 +53,7 @@ def respond(
     log.record(WebEvent.EXPORTED, Subject("list", name, name), format=extension, filters=filters)
     headings = [column.replace("__", "_") for column in columns]
     return StreamingHttpResponse(
-        write(headings, chunks(rows, columns, order)),
+        write(headings, source),
         content_type=content_type,
         headers={"Content-Disposition": f'attachment; filename="{name}.{extension}"'},
     )
