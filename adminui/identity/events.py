@@ -15,6 +15,7 @@ class IdentityEvent(EventCode):
     WRITE_DONE = "turnkey.write_done", "Write completed at Turnkey"
     WRITE_REFUSED = "turnkey.write_refused", "Write not completed at Turnkey"
 
+    CHECK_ASKED = "readback.asked", "Check asked for"
     READ_CHANGED = "readback.changed", "Read-back saw a change"
     READ_FAILED = "readback.failed", "Read-back failed"
     READ_RESUMED = "readback.resumed", "Read-backs resumed"

@@ -139,7 +139,7 @@ class Submission(models.Model):
     """The bytes of one of Warmgate's own writes, kept from before the first send until its outcome is known."""
 
     key = models.CharField(max_length=200, primary_key=True)
-    """Whoever submits under the same key sends the same bytes, and so shares one activity."""
+    """A digest of the change: whoever wants the same change sends the same bytes, and so shares one activity."""
     body = models.TextField()
     activity_id = models.CharField(max_length=64, default="")
     created_at = models.DateTimeField(default=now)
@@ -170,6 +170,8 @@ class Agent(HasReason):
     locked_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=now)
     user_id = models.CharField(max_length=64, default="")
+    user_asked_for = models.BooleanField(default=False)
+    """Turnkey may hold its user although `user_id` is empty. The read-back that first sees the user records it."""
     batch_id = models.UUIDField(null=True)
     acceptance = models.ForeignKey("Acceptance", models.SET_NULL, null=True, related_name="+")
     """The latest that passed."""

@@ -58,7 +58,7 @@ PROFILE_UNREADABLE = Reason(
 )
 USER_LIMIT = Reason(
     "organization_user_limit",
-    "The organization would pass Turnkey's limit of 100 users.",
+    "There is no room within Turnkey's limit of 100 users.",
     "Revoke agents or delete users that are no longer needed.",
 )
 POLICY_LIMIT = Reason(
@@ -66,6 +66,16 @@ POLICY_LIMIT = Reason(
     "The organization has reached Turnkey's limit of 100 policies.",
     "Delete or merge policies that are no longer needed.",
     "admin",
+)
+LIMIT_NEAR = Reason(
+    "organization_limit_near",
+    "The organization is near one of Turnkey's limits.",
+    "Remove what is no longer needed. Root users and people count as users.",
+)
+FENCE_DOWN = Reason(
+    "fence_down",
+    "No sound DENY fences the agents.",
+    "Compare it on the Organization page, and press Restore the fence.",
 )
 AWAITING_VOTES = Reason(
     "awaiting_votes",
@@ -114,6 +124,12 @@ LIST_UNREADABLE = Reason(
 ROW_UNREADABLE = Reason(
     "agent_row_unreadable", "This line is not a name and a public key.", "Give both, and nothing else.", status=422
 )
+NOTHING_TO_PROVISION = Reason(
+    "agent_list_has_nothing_new",
+    "No row of the list is a new agent.",
+    "Preview it to see each row's reason.",
+    status=422,
+)
 NOT_ADOPTABLE = Reason(
     "user_not_adoptable",
     "This Turnkey user cannot be adopted.",
@@ -153,6 +169,11 @@ AWAITING_HOST = Reason(
     "awaiting_host",
     "Waiting for the agent's host.",
     "Run `warmgate-agent enroll` or `prove` there. If it is already waiting, the key was mistyped: compare the two.",
+)
+AWAITING_READBACK = Reason(
+    "awaiting_readback",
+    "Turnkey blocked the probe without naming a policy, so the DENY must be read back.",
+    "The next read-back does that within a minute. Check now does it at once.",
 )
 HOST_SILENT = Reason(
     "host_silent",

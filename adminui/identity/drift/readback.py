@@ -73,6 +73,7 @@ def _read(organization: Organization) -> bool:
         if current.turnkey_id != organization.turnkey_id:
             raise Refused(reasons.NOT_CONNECTED)
         _save(current, began, directory, threshold)
+        _record_new_users(directory)
         return _judge(directory, revisions)
 
 
@@ -97,6 +98,15 @@ def _save(organization: Organization, began: datetime, directory: Directory, thr
     Organization.objects.update(
         readback_id=readback_id, read_at=began, root_threshold=threshold, **Organization.because(None)
     )
+
+
+def _record_new_users(directory: Directory) -> None:
+    """Turnkey promises no order for a batch's ids, and a reply can be lost, so a user is known by its key."""
+    for agent in Agent.objects.filter(user_asked_for=True).select_for_update(no_key=True).order_by("pk"):
+        member = directory.holder(agent.public_key)
+        if member and member.name == agent.name:
+            agent.expect(user_id=member.pk, user_asked_for=False)
+            log.record(IdentityEvent.USER_RECORDED, agent.subject, user=member.pk)
 
 
 def _judge(directory: Directory, revisions: dict[UUID, int]) -> bool:

@@ -1,0 +1,9 @@
+"""A route for whatever a button on the identity pages does."""
+
+from ninja import Router
+
+from adminui.identity.api import agents, organization
+
+router = Router()
+router.add_router("", agents.router)
+router.add_router("", organization.router)

@@ -1,0 +1,8 @@
+"""Importing these registers identity's operations and duties."""
+
+from adminui.identity import agents, checks, connection, editing
+from adminui.operations import queues
+
+__all__ = ["agents", "checks", "connection", "editing"]
+
+queues.every(5)(checks.tick)

@@ -1,0 +1,1 @@
+"""An agent host's side of its identity: its tk profile, and its calls to the console."""
