@@ -82,12 +82,16 @@ def provisioner_policies(user_id: str) -> list[Policy]:
 
 def make_key() -> Organization:
     """It comes before the organization's id, as an organization may be founded with this key as its root."""
+    if organization := Organization.objects.first():
+        return organization
     key = Key.generate()
+    store.put(session.secret_name(key.public_key), key.private_key)  # first: no key is shown that cannot sign
     with log.change():
         organization, new = Organization.objects.get_or_create(pk=1, defaults={"public_key": key.public_key})
         if new:
-            store.put(session.secret_name(key.public_key), key.private_key)
             log.record(IdentityEvent.KEY_MADE, ORGANIZATION, public_key=key.public_key)
+    if not new:
+        store.delete(session.secret_name(key.public_key))
     return organization
 
 
@@ -123,8 +127,8 @@ def _require_same_or_unused(turnkey_id: str) -> None:
 def connect(*, organization_id: str, base_url: str, requests_per_second: float = 1) -> Operation:
     tried = candidate(organization_id=organization_id, base_url=base_url, requests_per_second=requests_per_second)
     settings = {"organization_id": tried.turnkey_id, "base_url": tried.base_url}
+    make_key()
     with log.change():
-        make_key()
         engine.cancel(engine.of(ORGANIZATION).filter(kind=CONNECT.name), Refused(general.CANCELLED))
         log.record(IdentityEvent.CONNECT_STARTED, ORGANIZATION, **settings)
         return engine.start(CONNECT, ORGANIZATION, settings=settings | {"requests_per_second": requests_per_second})
@@ -134,11 +138,12 @@ def connect_with(key: Key, tried: Organization) -> Authority:
     """Connect at once with a key that is already registered, such as that of a tk profile."""
     who = _identify(tried, key)
     granted = _require_authority(tried, key, who.user_id)
+    store.put(session.secret_name(key.public_key), key.private_key)
     with log.change():
-        previous = make_key().public_key
-        store.delete(session.secret_name(previous))
-        store.put(session.secret_name(key.public_key), key.private_key)
+        previous, _ = Organization.objects.get_or_create(pk=1, defaults={"public_key": key.public_key})
         _save(tried, key, who)
+    if previous.public_key != key.public_key:
+        store.delete(session.secret_name(previous.public_key))
     patrol.look(now())
     return granted
 

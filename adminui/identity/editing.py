@@ -43,7 +43,7 @@ def _guard(change: Write, directory: Directory) -> None:
     given, standing = change.parameters, fence.standing(session.connected(), directory.tags, directory.policies)
     exposed = []
     for agent in live_agents():
-        fences = [standing, *([agent.acceptance] if agent.acceptance else [])]
+        fences = filter(None, [standing, fence.accepted_with(agent)])
         if any(_breaks(given, each.tag_id, each.deny_id, agent, directory) for each in fences):
             exposed.append(agent.name)
     if exposed:

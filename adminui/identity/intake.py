@@ -28,7 +28,7 @@ def _is_public_shaped(digits: str) -> bool:
 
 
 def may_be_private(text: str) -> bool:
-    """A key file, or a long run of hex that no public key accounts for. 64 digits are private whatever they start with."""
+    """A key file, or a long run of hex that no public key accounts for. Any 64 digits count as private."""
     if KEY_FILE.search(text) and not _NAME.fullmatch(text.strip()):
         return True
     runs = re.findall(r"[0-9a-f]{48,}", text.lower())

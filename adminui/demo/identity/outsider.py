@@ -10,7 +10,7 @@ from adminui.identity.drift import fence
 from adminui.identity.models import Agent
 from agenthost.wire.stamp import Key
 
-OFFICE_HOURS = "time.now.in_cron('* 9-17 * * 1-5')"
+OFFICE_HOURS = "CronSpan('0 9 * * 1-5', '8h', 'UTC')"
 
 
 @dataclass(frozen=True)
@@ -91,8 +91,7 @@ class Outsider:
 
 
 def _fence(agent: Agent) -> fence.Fence:
-    assert agent.acceptance
-    return fence.Fence(agent.acceptance.tag_id, agent.acceptance.deny_id)
+    return fence.accepted_with(agent) or fence.Fence("", "")
 
 
 Drift = Callable[[Outsider, Agent], None]

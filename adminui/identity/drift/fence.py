@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from adminui.clients.turnkey import expressions
 from adminui.clients.turnkey.models import Effect
-from adminui.identity.models import Organization, Policy, Tag
+from adminui.identity.models import Agent, Organization, Policy, Tag
 from adminui.reasons import Reason, findings
 
 TAG_NAME = "agent"
@@ -17,6 +17,10 @@ NOTES = "Agents may not create or delete credentials, their own included. Warmga
 class Fence:
     tag_id: str
     deny_id: str
+
+
+def accepted_with(agent: Agent) -> Fence | None:
+    return Fence(agent.acceptance.tag_id, agent.acceptance.deny_id) if agent.acceptance else None
 
 
 def consensus(tag_id: str) -> str:

@@ -10,7 +10,7 @@ from django.utils.timezone import now
 
 from adminui.audit import actor, log
 from adminui.identity.drift import compare, mirror
-from adminui.identity.drift.fence import Fence
+from adminui.identity.drift.fence import accepted_with
 from adminui.identity.drift.mirror import Directory
 from adminui.identity.events import IdentityEvent
 from adminui.identity.models import ORGANIZATION, Agent, Finding, Organization
@@ -118,9 +118,9 @@ def _judge(directory: Directory, revisions: dict[UUID, int]) -> bool:
     of_fence = cache(partial(compare.of_fence, directory=directory))
     certain = True
     for agent in agents:
-        if agent.acceptance is None or agent.state not in (Agent.State.ACCEPTED, Agent.State.DRIFTED):
+        fence = accepted_with(agent)
+        if fence is None or agent.state not in (Agent.State.ACCEPTED, Agent.State.DRIFTED):
             continue
-        fence = Fence(agent.acceptance.tag_id, agent.acceptance.deny_id)
         differences = [*of_fence(fence), *compare.of_user(agent, fence, directory)]
         new = [each for each in differences if (agent.pk, each.reason.code, each.target) not in known]
         if new and revisions.get(agent.pk) != agent.revision:

@@ -65,7 +65,7 @@ def wait(
 
 
 def agent_of(job: Job) -> Agent:
-    return Agent.objects.get(pk=job.subject.id)
+    return Agent.objects.get(pk=job.operation.subject_id)
 
 
 def fence_of(job: Job) -> Fence:

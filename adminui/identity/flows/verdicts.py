@@ -1,10 +1,11 @@
 """What Turnkey's reply to each of the three checks proves. Anything unexpected is inconclusive, never a pass."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from adminui.clients.turnkey import Reply
-from adminui.clients.turnkey.models import Failure
+from adminui.clients.turnkey.models import Failure, User
 from adminui.identity.models import Check
 from adminui.reasons import Reason, Refused, findings, turnkey
 from adminui.reasons import identity as reasons
@@ -30,9 +31,11 @@ def inconclusive(observed: str) -> Outcome:
     return Outcome("inconclusive", observed, Refused(reasons.INCONCLUSIVE, observed))
 
 
-def whoami(reply: Reply, user_id: str, *, is_root: bool, registered: list[str]) -> Outcome:
+def whoami(reply: Reply, user_id: str, *, is_root: bool, look_up: Callable[[], User | None]) -> Outcome:
     if reply.reason in (turnkey.KEY_UNKNOWN, turnkey.KEY_EXPIRED):
-        keys = f"Registered for this user: {', '.join(f'`{key}`' for key in registered) or 'no key'}."
+        user = look_up()
+        registered = ", ".join(f"`{key.public_key}`" for key in user.api_keys) if user else ""
+        keys = f"Registered for this user: {registered or 'no key'}." if user else "The user is gone."
         return Outcome("inconclusive", f"{reply.status}: {reply.reason.message}", Refused(reasons.WHOAMI_REFUSED, keys))
     seen = reply.whoami().user_id
     if seen != user_id:

@@ -10,6 +10,7 @@ from django.utils.timezone import now
 from pydantic import SecretStr
 
 from adminui.audit import log
+from adminui.audit.models import Subject
 from adminui.clients.turnkey import Reply, Turnkey, TurnkeyRefused
 from adminui.identity.drift import compare, readback
 from adminui.identity.drift.mirror import Directory
@@ -31,6 +32,8 @@ from agenthost.wire import enrolment, stamp
 from agenthost.wire.enrolment import Answer, Challenge
 
 CLOCK_SLACK_MS = 5 * 60 * 1000
+STAMPS_LAST = timedelta(hours=1)
+"""Turnkey refuses the probe after this."""
 NEXT_READBACK_WITHIN = timedelta(seconds=70)
 _PATHS = ("query/whoami", "submit/create_api_keys", "query/get_api_keys")
 
@@ -57,7 +60,11 @@ def challenge_of(acceptance: Acceptance, organization_id: str) -> Challenge:
 
 
 def _stamps_name(acceptance: Acceptance) -> str:
-    return f"acceptance/{acceptance.pk}"
+    return f"acceptance/{acceptance.pk}/{acceptance.probe_key[-16:]}"
+
+
+def _drop_stamps(subject: Subject, acceptance: Acceptance) -> None:
+    duties.settle(duties.of(subject).filter(target=_stamps_name(acceptance)))
 
 
 def take_answer(agent: Agent, answer: Answer, organization_id: str) -> None:
@@ -76,12 +83,15 @@ def take_answer(agent: Agent, answer: Answer, organization_id: str) -> None:
     is_fresh = stamp.is_public_key(answer.probe_key) and answer.probe_key not in agent.own_keys
     if signers != {acceptance.public_key} or not is_fresh:
         raise Refused(reasons.STAMPS_WRONG)
+    acceptance.probe_key = answer.probe_key
+    duties.owe(duties.STORED_SECRET, _stamps_name(acceptance), agent.subject, due_at=now() + STAMPS_LAST)
+    store.put(_stamps_name(acceptance), SecretStr(" ".join(each.get_secret_value() for each in answer.stamps)))
     probe = {"probe_key": answer.probe_key, "probe_timestamp_ms": answer.timestamp_ms}
     with log.change():
-        if asked.update(answered_at=now(), host=agent.host, profile=agent.profile, **probe):
-            duties.owe(duties.STORED_SECRET, _stamps_name(acceptance), agent.subject)
-            store.put(_stamps_name(acceptance), SecretStr(" ".join(each.get_secret_value() for each in answer.stamps)))
+        if taken := asked.update(answered_at=now(), host=agent.host, profile=agent.profile, **probe):
             log.record(IdentityEvent.PROOF_ANSWERED, agent.subject, acceptance=acceptance.pk, host=agent.host)
+    if not taken and not agent.acceptances.filter(probe_key=answer.probe_key).exists():
+        _drop_stamps(agent.subject, acceptance)
 
 
 def witness(job: Job, purpose: str, public_key: str, *, keys: set[str] | None) -> str:
@@ -124,7 +134,7 @@ def _relay(job: Job, acceptance: Acceptance, keys: set[str] | None) -> None:
             for duty in duties.of(job.subject).filter(target=acceptance.probe_key):
                 duties.close(duty, Duty.State.DONE, OperationEvent.DUTY_DONE)
     vars(acceptance).update(outcome)
-    duties.settle(duties.of(job.subject).filter(target=_stamps_name(acceptance)))
+    _drop_stamps(job.subject, acceptance)
 
 
 def _run_checks(
@@ -134,10 +144,10 @@ def _run_checks(
     bodies = enrolment.bodies(challenge, acceptance.probe_key, acceptance.probe_timestamp_ms)
     stamps = map(SecretStr, store.get(_stamps_name(acceptance)).get_secret_value().split())
     send_whoami, send_probe, send_list = (partial(client.relay, *r) for r in zip(_PATHS, bodies, stamps, strict=True))
-    member = Member.objects.filter(pk=acceptance.user_id).first() or Member()
+    is_root = Member.objects.filter(pk=acceptance.user_id, is_root=True).exists()
 
-    judge = partial(verdicts.whoami, user_id=acceptance.user_id, is_root=member.is_root, registered=list(member.keys))
-    who = _judged(send_whoami, judge)
+    look_up = partial(client.user, acceptance.user_id)
+    who = _judged(send_whoami, partial(verdicts.whoami, user_id=acceptance.user_id, is_root=is_root, look_up=look_up))
     checks = [who.as_check(verdicts.WHOAMI, f"User `{acceptance.user_id}`, outside the root quorum")]
     if who.refusal:
         return checks, who.refusal

@@ -78,7 +78,7 @@ def _version() -> object:
 
 def _typed_before(request: HttpRequest) -> dict[str, Any]:
     try:
-        earlier = CHANGES.filter(pk=request.GET.get("again")).first()
+        earlier = CHANGES.filter(pk=request.GET.get("again", "")).first()
     except ValidationError:
         return {}
     return dict(earlier.data.get("typed") or {}) if earlier else {}
