@@ -1,0 +1,1 @@
+"""Where whatever the model chooses is run: listed mounts, its own processes, and a network of its own."""
