@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRedirect
 from ninja.security import HttpBearer
@@ -14,7 +15,7 @@ from adminui.accounts import tokens
 from adminui.accounts.models import User
 from adminui.accounts.roles import Permission
 from adminui.audit import actor
-from adminui.reasons import Refused, general
+from adminui.reasons import Refused, general, people
 from adminui.web import errors
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -58,6 +59,8 @@ class AccessMiddleware(MiddlewareMixin):
             return None
         if not request.user.is_authenticated:
             return _to_sign_in(request)
+        if not request.user.role:
+            return no_role(request)
         permissions: dict[str, Permission] = getattr(view, "permissions", {})
         if permissions and request.method not in permissions:
             return HttpResponseNotAllowed(list(permissions))
@@ -66,6 +69,15 @@ class AccessMiddleware(MiddlewareMixin):
         except Refused as refusal:
             return errors.refuse(request, refusal)
         return None
+
+
+def no_role(request: HttpRequest) -> HttpResponse:
+    refusal = Refused(people.NO_ROLE)
+    actor.current().name = request.user.get_username()
+    errors.record_refusal(request, refusal)
+    response = render(request, "accounts/no_role.html", {"refusal": refusal}, status=refusal.reason.status)
+    response["HX-Refresh"] = "true"
+    return response
 
 
 def _to_sign_in(request: HttpRequest) -> HttpResponse:

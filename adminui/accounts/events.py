@@ -8,6 +8,7 @@ class AccountEvent(EventCode):
     ADDED = "person.added", "Person added"
     ROLE_CHANGED = "person.role_changed", "Role changed"
     PASSWORD_SET = "person.password_set", "Password set"
+    RECOVERED = "person.recovered", "Admin access recovered"
     REMOVED = "person.removed", "Person removed"
     TOKEN_CREATED = "token.created", "API token created"
     TOKEN_REVOKED = "token.revoked", "API token revoked"

@@ -4,7 +4,6 @@ from django.contrib.auth.validators import ASCIIUsernameValidator
 from pydantic import SecretStr
 
 from adminui.accounts.roles import Role
-from adminui.audit.actor import SYSTEM
 from adminui.web.forms import Form, SecretField
 
 ROLE_HELP = (
@@ -26,13 +25,17 @@ class NewPersonForm(Form):
     role = forms.ChoiceField(choices=Role, initial=Role.AUDITOR, help_text=ROLE_HELP)
     password = PasswordField(help_text="At least 12 characters.")
 
-    def clean_username(self) -> str:
-        username: str = self.cleaned_data["username"]
-        if username.lower() in (SYSTEM, "anonymous", "terminal"):
-            raise forms.ValidationError("The audit log uses this name for the console itself. Choose another.")
-        return username
-
 
 class PersonForm(Form):
     role = forms.ChoiceField(choices=Role, help_text=ROLE_HELP)
     password = PasswordField(label="New password", required=False, help_text="Leave it empty to keep the present one.")
+
+
+class OwnPasswordForm(Form):
+    present = SecretField(label="Present password")
+    password = PasswordField(label="New password", help_text="At least 12 characters.")
+    again = SecretField(label="New password, again")
+
+    def clean_again(self) -> None:
+        if self.cleaned_data.get("password") not in (None, self.cleaned_data["again"]):
+            raise forms.ValidationError("The two new passwords differ.")

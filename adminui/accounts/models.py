@@ -9,6 +9,8 @@ from adminui.operations.models import new_id
 
 class User(AbstractUser):
     role = models.CharField(max_length=10, choices=Role, blank=True, default="")
+    sso_identity = models.CharField(max_length=64, null=True, unique=True)
+    """A hash of the provider's issuer and subject: the only thing that ties a sign-in to this person."""
 
     def can(self, permission: Permission) -> bool:
         return self.is_active and permission in PERMISSIONS.get(self.role, ())

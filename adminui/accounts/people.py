@@ -1,15 +1,21 @@
 """Adding people, and changing what they may do."""
 
+import re
+import secrets
+
 from django.contrib.auth.hashers import make_password
-from django.db import IntegrityError
+from django.db import IntegrityError, connection
 from pydantic import SecretStr
 
 from adminui.accounts.events import AccountEvent
 from adminui.accounts.models import User
 from adminui.accounts.roles import Role
-from adminui.audit import log
+from adminui.audit import actor, log
 from adminui.reasons import Refused
 from adminui.reasons import people as reasons
+
+RESERVED = frozenset({actor.SYSTEM, "anonymous", "terminal"})
+"""The audit log's names for the console itself."""
 
 
 def named(username: str) -> User:
@@ -20,10 +26,13 @@ def named(username: str) -> User:
 
 
 def add(*, username: str, role: str, password: SecretStr) -> User:
+    username = username.strip().lower()
+    if username in RESERVED or not re.fullmatch(r"[\w.@+-]{1,150}", username, re.ASCII):
+        raise Refused(reasons.NAME_UNUSABLE)
     hashed = make_password(password.get_secret_value())  # slow, so outside the transaction
     try:
         with log.change():
-            user = User.objects.create(username=username.strip().lower(), role=role, password=hashed)
+            user = User.objects.create(username=username, role=role, password=hashed)
             log.record(AccountEvent.ADDED, user.subject, role=role)
     except IntegrityError:
         raise Refused(reasons.NAME_TAKEN) from None
@@ -33,19 +42,36 @@ def add(*, username: str, role: str, password: SecretStr) -> User:
 def set_role(user: User, role: str) -> None:
     if role == user.role:
         return
+    _require_local(user)
     with log.change():
         _keep_an_admin(besides=user)
-        log.record(AccountEvent.ROLE_CHANGED, user.subject, was=user.role, role=role)
+        write_role(user, role)
+
+
+def write_role(user: User, role: str, **why: str) -> None:
+    """Inside a change, and without the guards of `set_role`."""
+    if role != user.role:
+        log.record(AccountEvent.ROLE_CHANGED, user.subject, was=user.role, role=role, **why)
         user.role = role
         user.save(update_fields=["role"])
 
 
 def set_password(user: User, password: SecretStr) -> None:
     """Signs the person out everywhere."""
+    _require_local(user)
     user.set_password(password.get_secret_value())
     with log.change():
         user.save(update_fields=["password"])
         log.record(AccountEvent.PASSWORD_SET, user.subject)
+
+
+def update(user: User, *, role: str | None, password: SecretStr | None) -> None:
+    """Both, or neither."""
+    with log.change():
+        if role:
+            set_role(user, role)
+        if password:
+            set_password(user, password)
 
 
 def remove(user: User) -> None:
@@ -53,6 +79,27 @@ def remove(user: User) -> None:
         _keep_an_admin(besides=user)
         log.record(AccountEvent.REMOVED, user.subject, role=user.role)
         user.delete()
+
+
+def recover(username: str) -> SecretStr:
+    """Makes this person an admin who can sign in at once, with the password returned."""
+    password = SecretStr(secrets.token_urlsafe(15))
+    with log.change():
+        if user := User.objects.filter(username=username.strip().lower()).first():
+            set_password(user, password)
+            write_role(user, Role.ADMIN)
+        else:
+            user = add(username=username, role=Role.ADMIN, password=password)
+        # allauth clears one key at a time, and the address that they will come from is not known here.
+        with connection.cursor() as cursor:
+            cursor.execute("DELETE FROM accounts_cache WHERE cache_key LIKE %s", ["%:login_failed:%"])
+        log.record(AccountEvent.RECOVERED, user.subject)
+    return password
+
+
+def _require_local(user: User) -> None:
+    if user.sso_identity:
+        raise Refused(reasons.SSO_MANAGED)
 
 
 def _keep_an_admin(*, besides: User) -> None:

@@ -9,7 +9,9 @@ from pydantic import SecretStr
 
 from adminui.accounts.events import AccountEvent
 from adminui.accounts.models import ApiToken, User
+from adminui.accounts.roles import Permission
 from adminui.audit import log
+from adminui.reasons import Refused, general
 
 
 def digest(token: str) -> str:
@@ -24,7 +26,9 @@ def create(user: User, *, name: str = "API token", days: int = 90) -> SecretStr:
     return SecretStr(token)
 
 
-def revoke(token: ApiToken) -> None:
+def revoke(token: ApiToken, *, by: User) -> None:
+    if token.user_id != by.pk and not by.can(Permission.ADMINISTER):
+        raise Refused(general.NOT_PERMITTED)
     with log.change():
         if ApiToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=now()):
             log.record(AccountEvent.TOKEN_REVOKED, token.user.subject, token=token.pk, name=token.name)

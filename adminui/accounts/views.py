@@ -1,15 +1,19 @@
 from uuid import UUID
 
+from allauth.core import ratelimit
 from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from adminui.accounts import people, tokens
-from adminui.accounts.access import requires
-from adminui.accounts.forms import NewPersonForm, PersonForm
+from adminui.accounts.access import requires, user_of
+from adminui.accounts.forms import NewPersonForm, OwnPasswordForm, PersonForm
 from adminui.accounts.models import ApiToken, User
 from adminui.accounts.roles import Permission
+from adminui.reasons import Refused
+from adminui.reasons import people as reasons
 from adminui.web.forms import form_page, posted
 from adminui.web.listing import Listing
 
@@ -36,14 +40,31 @@ def person(request: HttpRequest, pk: int) -> HttpResponse:
     user = get_object_or_404(User, pk=pk)
 
     def save(form: PersonForm) -> str:
-        people.set_role(user, form.cleaned_data["role"])
-        if password := form.cleaned_data["password"]:
-            people.set_password(user, password)
+        people.update(user, **form.cleaned_data)
+        update_session_auth_hash(request, user)
         messages.success(request, f"Saved {user.username}.")
         return reverse("people")
 
     form = PersonForm(posted(request), initial={"role": user.role})
     return form_page(request, form, save, "accounts/person.html", person=user, tokens=user.tokens.order_by("-id"))
+
+
+@requires(Permission.VIEW, post=Permission.VIEW)
+def me(request: HttpRequest) -> HttpResponse:
+    user = user_of(request)
+
+    def change(form: OwnPasswordForm) -> str:
+        if not ratelimit.consume(request, action="change_password"):
+            raise Refused(reasons.TOO_MANY_ATTEMPTS)
+        if not user.check_password(form.cleaned_data["present"].get_secret_value()):
+            raise Refused(reasons.WRONG_PASSWORD)
+        people.set_password(user, form.cleaned_data["password"])
+        update_session_auth_hash(request, user)
+        messages.success(request, "Your password is changed, and you are signed out everywhere else.")
+        return reverse("me")
+
+    form = OwnPasswordForm(posted(request))
+    return form_page(request, form, change, "accounts/me.html", person=user, tokens=user.tokens.order_by("-id"))
 
 
 @requires(post=Permission.ADMINISTER)
@@ -52,8 +73,9 @@ def person_remove(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("people")
 
 
-@requires(post=Permission.ADMINISTER)
+@requires(post=Permission.VIEW)
 def token_revoke(request: HttpRequest, pk: UUID) -> HttpResponse:
     token = get_object_or_404(ApiToken, pk=pk)
-    tokens.revoke(token)
-    return redirect("person", token.user_id)
+    tokens.revoke(token, by=user_of(request))
+    messages.success(request, f"Revoked {token.name}.")
+    return redirect("me") if token.user == request.user else redirect("person", token.user_id)

@@ -5,11 +5,12 @@ from uuid import UUID
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
-from ninja import NinjaAPI, Status
+from ninja import Status
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from adminui.accounts.access import Bearer
 from adminui.accounts.roles import Permission
+from adminui.console.openapi import INTRODUCTION, DocsPage, DocumentedAPI
 from adminui.console.routers import ROUTERS
 from adminui.operations import engine
 from adminui.operations.models import Operation
@@ -17,12 +18,13 @@ from adminui.reasons import Refused, general
 from adminui.web import errors
 from adminui.web.schemas import Name
 
-api = NinjaAPI(
+api = DocumentedAPI(
     title="Warmgate",
     version=version("warmgate"),
     urls_namespace="api",
     auth=Bearer(Permission.ADMINISTER),
-    docs_url=None,
+    description=INTRODUCTION,
+    docs=DocsPage(),
 )
 for subject in ("identity", "capabilities", "runs", "accounts"):
     api.add_router("", f"adminui.{subject}.api.router")

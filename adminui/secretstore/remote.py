@@ -1,7 +1,6 @@
 """What the stores outside the database share."""
 
 import re
-from urllib.parse import urlsplit
 
 from adminui.reasons import Refused, secrets
 
@@ -13,10 +12,14 @@ def require(condition: object, detail: str) -> None:
         raise Refused(secrets.MISCONFIGURED, detail)
 
 
-def require_url(url: str, setting: str) -> None:
+def keeps_secrets(url: str) -> bool:
+    """Whether what is sent to this address is encrypted, or stays on this machine."""
     shaped = re.fullmatch(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w./-]*)?", url, re.ASCII)
-    private = shaped and (url.startswith("https://") or urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost"))
-    require(private, f"`{setting}` must be an https:// address, or a loopback one.")
+    return bool(shaped and (url.startswith("https://") or shaped[1] in ("127.0.0.1", "[::1]", "localhost")))
+
+
+def require_url(url: str, setting: str) -> None:
+    require(keeps_secrets(url), f"`{setting}` must be an https:// address, or a loopback one.")
 
 
 def require_prefix(prefix: str, setting: str) -> None:

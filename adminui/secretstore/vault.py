@@ -71,7 +71,7 @@ class VaultStore:
     def names(self, prefix: str) -> list[str]:
         folder = prefix[: prefix.rfind("/") + 1]
         reply = self._call(lambda: self._kv.list_secrets(**self._at(folder)))
-        found = []
+        found: list[str] = []
         for key in [] if _absent(reply) else _field(reply, "data", "keys"):
             if (name := folder + key).startswith(prefix):
                 found += self.names(name) if name.endswith("/") else [name]

@@ -1,0 +1,37 @@
+import jsonschema
+from django.test import Client
+from playwright.sync_api import expect
+
+from adminui.accounts import tokens
+from tests.fixtures.people import person
+
+
+def test_the_open_description_declares_each_routes_refusals_as_they_are_sent(database):
+    described = Client().get("/api/v1/openapi.json").json()
+    routes = [route for methods in described["paths"].values() for route in methods.values()]
+    shapes = [
+        route["responses"][status]["content"]["application/json"]["schema"]
+        for route in routes
+        for status in ("401", "403", "4XX", "5XX")
+    ]
+    assert {shape["$ref"] for shape in shapes} == {"#/components/schemas/RefusalOut"}
+    jsonschema.validate(Client().get("/api/v1/me").json(), shapes[0] | {"components": described["components"]})
+
+
+def test_the_page_needs_a_sign_in(database):
+    assert Client().get("/api/v1/docs").url == "/accounts/login/?next=/api/v1/docs"
+
+
+def test_the_page_sends_a_request_and_loads_nothing_from_elsewhere(browse, origin):
+    page, asked = browse("auditor"), []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto("/api/v1/docs")
+    page.get_by_role("button", name="Authorize", exact=True).click()
+    page.locator(".modal-ux input").fill(tokens.create(person("auditor")).get_secret_value())
+    page.get_by_role("button", name="Apply credentials").click()
+    page.get_by_role("button", name="Close").click()
+    page.locator('[data-path="/api/v1/me"]').click()
+    page.get_by_role("button", name="Try it out").click()
+    page.get_by_role("button", name="Execute").click()
+    expect(page.locator(".live-responses-table")).to_contain_text('"auditor"')
+    assert [url for url in asked if not url.startswith((origin, "data:"))] == []
