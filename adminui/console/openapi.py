@@ -1,11 +1,12 @@
 """The API's description, and the page that shows it from bundled files."""
 
-from typing import Any
+from typing import Any, cast
 
 from csp.decorators import csp_update
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from ninja import NinjaAPI
 from ninja.openapi.docs import DocsBase
 from ninja.openapi.schema import REF_TEMPLATE, OpenAPISchema
@@ -43,14 +44,14 @@ class DocumentedAPI(NinjaAPI):
 
 @login_required
 @csp_update({"img-src": ["'self'", "data:"]})  # Swagger UI's style sheet holds its icons
-def _page(request: HttpRequest, url: str) -> HttpResponse:
+def _page(request: HttpRequest) -> HttpResponse:
     if not user_of(request).role:
         return no_role(request)
+    url = reverse("api:openapi-json")
     options = {"url": url, "deepLinking": True, "validatorUrl": None, "defaultModelsExpandDepth": 0}
     return render(request, "ninja/reference.html", {"options": options})
 
 
 class DocsPage(DocsBase):
     def render_page(self, request: HttpRequest, api: NinjaAPI, **route: Any) -> HttpResponse:
-        page: HttpResponse = _page(request, self.get_openapi_url(api, route))
-        return page
+        return cast(HttpResponse, _page(request))

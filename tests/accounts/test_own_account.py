@@ -51,7 +51,11 @@ def test_recover_adds_someone_unknown_but_not_under_a_reserved_name(database):
 def test_changing_ones_password_needs_the_present_one_and_ends_other_sessions(signed_in):
     here, elsewhere = signed_in("auditor"), signed_in("auditor")
     form = {"present": PASSWORD, "password": NEW, "again": NEW}
-    for fault, said in (({"present": "no"}, "password_wrong"), ({"again": "x"}, "differ"), ({"password": "x"}, "short")):
+    for fault, said in (
+        ({"present": "no"}, "password_wrong"),
+        ({"again": "x"}, "differ"),
+        ({"password": "x"}, "short"),
+    ):
         page = here.post("/people/me/", form | fault).text
         assert (said in page, NEW in page, PASSWORD in page) == (True, False, False)
     assert "is changed" in here.post("/people/me/", form, follow=True).text
@@ -93,7 +97,11 @@ def test_the_api_manages_people(api):
 def test_the_api_lists_and_revokes_tokens(api):
     auditor = api("auditor")
     [token] = auditor.get("/api/v1/tokens").json()["items"]
-    assert (token["username"], token["state"], auditor.get("/api/v1/me").json()["role"]) == ("auditor", "active", "auditor")
+    assert (token["username"], token["state"], auditor.get("/api/v1/me").json()["role"]) == (
+        "auditor",
+        "active",
+        "auditor",
+    )
     assert api("operator").post(f"/api/v1/tokens/{token['id']}/revoke").status_code == 403
     assert auditor.post(f"/api/v1/tokens/{token['id']}/revoke").json()["state"] == "revoked"
     assert auditor.get("/api/v1/me").status_code == 401

@@ -28,9 +28,15 @@ def issuer():
 
 
 @pytest.fixture
-def sso(issuer, database, settings):
+def sso(issuer, database, settings, monkeypatch):
     """`sso(subject, **claims)` signs in, and gives the last page. Its `client` is that person's."""
-    settings.OIDC = settings.OIDC | {"issuer": issuer, "client_id": "warmgate", "client_secret": "s3cret", "name": "Acme"}
+    monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # as the provider's own command does, for plain loopback
+    settings.OIDC = settings.OIDC | {
+        "issuer": issuer,
+        "client_id": "warmgate",
+        "client_secret": "s3cret",
+        "name": "Acme",
+    }
     settings.OIDC_GROUPS = {"admin": ["root"], "operator": ["ops", "sre"], "auditor": ["audit"], "support": []}
 
     def sign_in(subject, *, to="/people/", answer=None, **claims):
@@ -38,7 +44,12 @@ def sso(issuer, database, settings):
         provider.put(f"{issuer}/users/{subject}", json=claims).raise_for_status()
         authorize = client.post("/accounts/sso/", {"next": to}).url
         assert "code_challenge=" in authorize
-        return client.get(provider.post(authorize, answer or {"sub": subject}).headers["Location"], follow=True)
+        reply = provider.post(authorize, answer or {"sub": subject})
+        assert reply.status_code == 302, reply.text
+        back = reply.headers["Location"]
+        if "state=" not in back:  # this provider leaves it out of a denial
+            back += "&" + re.search("state=[^&]+", authorize)[0]
+        return client.get(back, follow=True)
 
     return sign_in
 

@@ -26,7 +26,11 @@ class Handler(BaseHTTPRequestHandler):
         status, reply, *headers = self.server.app(request)
         content = b"" if reply is None else json.dumps(reply).encode()
         self.send_response(status)
-        for name, value in {"Content-Type": "application/json", "Content-Length": len(content), **dict(*headers)}.items():
+        for name, value in {
+            "Content-Type": "application/json",
+            "Content-Length": len(content),
+            **dict(*headers),
+        }.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)

@@ -52,7 +52,9 @@ def test_another_installations_secrets_are_not_seen(key_vault, settings):
     assert (store.names(""), store.find("run-1")) == ([], None)
 
 
-@pytest.mark.parametrize(("status", "code"), [(307, "unavailable"), (403, "denied"), (404, "unavailable"), (503, "unavailable")])
+@pytest.mark.parametrize(
+    ("status", "code"), [(307, "unavailable"), (403, "denied"), (404, "unavailable"), (503, "unavailable")]
+)
 def test_a_failing_vault_is_neither_missing_nor_gone_nor_followed(key_vault, serve, status, code):
     elsewhere = serve(lambda request: (200, {}), tls=True)
     store.put("a", SECRET)
