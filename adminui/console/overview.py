@@ -10,7 +10,10 @@ from adminui.identity import gate
 from adminui.identity.models import Agent, Organization
 from adminui.operations.models import Duty
 from adminui.runs.models import Pod, Run
-from adminui.web.live import live
+from adminui.web.live import live, tick
+from adminui.console import attention
+from adminui.console.stats.plots import plots
+from adminui.runs import pause
 
 
 class Errand(NamedTuple):
@@ -22,21 +25,23 @@ class Errand(NamedTuple):
 
 @requires(Permission.VIEW)
 def overview(request: HttpRequest) -> HttpResponse:
-    warm = Pod.objects.filter(state=Pod.State.WARM).count()
-    return live(request, "console/overview.html", lambda: {"warm": warm, **_context()}, version=(log.latest(), warm))
+    return live(request, "console/overview.html", _context, version=(log.latest(), tick(10)))
 
 
 def _context() -> dict[str, Any]:
-    agents = [(agent, gate.why_not(agent)) for agent in Agent.objects.order_by("name")]
-    runs = list(Run.objects.order_by("-pk")[:8])
-    errands = _errands(any(agent.state == Agent.State.ACCEPTED for agent, _ in agents), bool(runs))
+    agents = list(Agent.objects.exclude(state=Agent.State.REVOKED).order_by("name"))
+    runs = list(Run.objects.order_by("-pk")[:6])
+    errands = _errands(any(agent.state == Agent.State.ACCEPTED for agent in agents), bool(runs))
     return {
         "errands": [] if runs and errands[0].done else errands,
-        "barred": [(agent, refusal) for agent, refusal in agents if refusal],
+        "concerns": attention.concerns(agents),
+        "pause": pause.current(),
         "agent_count": len(agents),
-        "able_count": sum(refusal is None for _, refusal in agents),
+        "able_count": sum(gate.why_not(agent) is None for agent in agents),
         "live_count": Run.objects.filter(ended_at=None).count(),
+        "warm": Pod.objects.filter(state=Pod.State.WARM).count(),
         "outstanding": Duty.objects.filter(closed_at=None, state=Duty.State.DUE).count(),
+        "plots": plots(),
         "runs": runs,
     }
 

@@ -6,4 +6,5 @@ class OperationEvent(EventCode):
     DUTY_OPENED = "duty.opened", "Removal owed"
     DUTY_FAILED = "duty.failed", "Removal not confirmed"
     DUTY_DONE = "duty.done", "Removal confirmed"
+    DUTY_ABANDONED = "duty.abandoned", "Removal given up"
     DUTY_EXPIRED = "duty.expired", "Expired before removal"

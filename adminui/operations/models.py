@@ -89,3 +89,10 @@ class Duty(AboutSubject, HasReason):
             models.Index(fields=["subject_id", "id"], name="duty_by_subject"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="duty_due"),
         ]
+
+
+class Pulse(HasReason):
+    """The last reading of one part of the installation. It is a heartbeat, so it has no audit event."""
+
+    name = models.CharField(max_length=40, primary_key=True)
+    read_at = models.DateTimeField()

@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Max
+from django.db.models import Count, Max, Q
+from django.utils.timezone import now
 
 from adminui.audit.models import Subject
-from adminui.operations import engine
+from adminui.operations import engine, pulse
 from adminui.operations.kinds import KINDS
 from adminui.operations.models import Operation
-from adminui.reasons import Refused
+from adminui.reasons import Refused, general
+
+PATIENCE = timedelta(seconds=3)
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class StepView:
 def steps(operation: Operation) -> list[StepView]:
     kind = KINDS[operation.kind]
     current = kind.next_step(operation)
+    refusal = Refused(general.NO_WORKER) if lacks_worker(operation) else operation.refusal
     views = []
     for step in kind.steps:
         seen = operation.progress.get(step.name, {})
@@ -33,13 +37,24 @@ def steps(operation: Operation) -> list[StepView]:
             took = datetime.fromisoformat(seen["ended"]) - datetime.fromisoformat(seen["started"])
             views.append(StepView(step.name, step.title, "done", seen["result"], took))
         elif step is current:
-            views.append(StepView(step.name, step.title, operation.state, refusal=operation.refusal))
+            views.append(StepView(step.name, step.title, operation.state, refusal=refusal))
         else:
             views.append(StepView(step.name, step.title, "skipped" if operation.ended_at else "pending"))
     return views
 
 
-def last_moved(subject: Subject) -> datetime | None:
-    """For a live page to poll on."""
-    moved: datetime | None = engine.of(subject).aggregate(at=Max("updated_at"))["at"]
-    return moved
+def unattended() -> Q:
+    """Operations that a worker should have moved by now."""
+    idle = Q(state__in=[Operation.State.QUEUED, Operation.State.RUNNING], updated_at__lt=now() - PATIENCE)
+    return Q(due_at__isnull=False) & idle
+
+
+def lacks_worker(operation: Operation) -> bool:
+    idle = operation.state in (Operation.State.QUEUED, Operation.State.RUNNING) and operation.updated_at < now() - PATIENCE
+    return idle and not pulse.has_worker(KINDS[operation.kind].queue)
+
+
+def last_moved(subject: Subject) -> object:
+    """For a live page to poll on. While work stands still it changes every few seconds, in case no worker is left."""
+    seen = engine.of(subject).aggregate(at=Max("updated_at"), idle=Count("pk", filter=unattended()))
+    return seen["at"], seen["idle"] and now().timestamp() // PATIENCE.total_seconds()

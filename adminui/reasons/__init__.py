@@ -7,6 +7,7 @@ import importlib
 import pkgutil
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from typing import Literal
 
 
@@ -35,13 +36,22 @@ class Refused(Exception):
 
 
 @cache
+def by_subject() -> dict[str, list[Reason]]:
+    """Every reason, under the name of the module that defines it."""
+    found: dict[str, list[Reason]] = {}
+    for module in pkgutil.iter_modules(__path__):
+        names = vars(importlib.import_module(f"{__name__}.{module.name}")).values()
+        found[module.name] = list(dict.fromkeys(reason for reason in names if isinstance(reason, Reason)))
+    return found
+
+
+@cache
 def catalogue() -> dict[str, Reason]:
     """Every reason, by code."""
     found: dict[str, Reason] = {}
-    for module in pkgutil.iter_modules(__path__, f"{__name__}."):
-        for reason in vars(importlib.import_module(module.name)).values():
-            if isinstance(reason, Reason) and found.setdefault(reason.code, reason) is not reason:
-                raise ValueError(f"Two reasons share the code {reason.code}")
+    for reason in chain.from_iterable(by_subject().values()):
+        if found.setdefault(reason.code, reason) is not reason:
+            raise ValueError(f"Two reasons share the code {reason.code}")
     return found
 
 

@@ -55,3 +55,24 @@ SECRET_UNREADABLE = Reason(
     role="admin",
     status=503,
 )
+
+# Workers
+
+NO_WORKER = Reason(
+    "no_worker",
+    "No worker is alive to do this.",
+    "Start `warmgate worker`, or `warmgate serve`. Queued work goes on by itself afterwards.",
+    role="admin",
+)
+NO_BEAT = Reason(
+    "no_beat",
+    "Scheduled work is not running: no read-backs, no reaper, no retries.",
+    "Start one `warmgate beat`, and check that the broker and a worker are up.",
+    role="admin",
+)
+BROKER_DOWN = Reason(
+    "broker_down",
+    "The workers cannot reach the broker.",
+    "Check CELERY_BROKER_URL and the broker. Queued work goes on by itself afterwards.",
+    role="admin",
+)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from datetime import timedelta
 from uuid import UUID
 
 from django.utils.timezone import now
@@ -18,6 +19,7 @@ from adminui.runs.pools.base import Pool
 
 logger = logging.getLogger(__name__)
 
+YOUNG = timedelta(minutes=2)
 _POD_FIELDS = [field.attname for field in Pod._meta.concrete_fields]
 
 
@@ -25,13 +27,13 @@ def _live() -> Iterable[Run]:
     return Run.objects.filter(ended_at=None, state__in=Run.LIVE)
 
 
-def _ended(run_ids: Iterable[UUID | None]) -> set[UUID]:
+def ended(run_ids: Iterable[UUID | None]) -> set[UUID]:
     """Look at what exists first and ask this afterwards: an ended run never comes back."""
     ids = {run_id for run_id in run_ids if run_id}
     return ids - set(Run.objects.filter(ended_at=None).values_list("pk", flat=True)) if ids else set()
 
 
-def _subject(run_id: UUID) -> Subject:
+def subject_of(run_id: UUID | None) -> Subject:
     return Run.subject_for(run_id, Run.objects.filter(pk=run_id).values_list("agent_id", flat=True).first())
 
 
@@ -63,18 +65,19 @@ def watch_pods() -> None:
 
 def _watch(pool: Pool) -> None:
     pods = pool.survey()
-    ended = _ended(pod.run_id for pod in pods)
-    for pod in pods:
-        if pod.run_id in ended:
-            pod.state = Pod.State.ORPHANED
+    left_over = orphans(pods)
+    for pod in left_over:
+        pod.state = Pod.State.ORPHANED
     _mirror(pool, pods)
-    for pod in pods:
-        if pod.run_id in ended:
-            remove_orphan(pod, pod.run_id)
+    owed = Duty.objects.filter(kind=claims.POD.name, closed_at=None, state=Duty.State.DUE)
+    being_removed = set(owed.values_list("target", flat=True)) if left_over else set()
+    for pod in left_over:
+        if pod.claim not in being_removed:
+            remove_orphan(pod)
     healthy = {pod.uid for pod in pods if pod.state == Pod.State.CLAIMED}
     for run in _live():
         if run.pool == pool.name and run.state in Run.CONFIGURED and run.pod_uid not in healthy:
-            _end_if_lost(run)
+            end_if_lost(run)
 
 
 def _mirror(pool: Pool, pods: list[Pod]) -> None:
@@ -85,16 +88,27 @@ def _mirror(pool: Pool, pods: list[Pod]) -> None:
             Pod.objects.bulk_create(pods, ignore_conflicts=True)
 
 
-def remove_orphan(pod: Pod, run_id: UUID) -> None:
-    run = _subject(run_id)
-    if not duties.of(run).filter(target=pod.claim, state=Duty.State.DUE).exists():
-        with log.change():
-            claims.owe(pod.claim, pod.pool, run)
-            credentials.owe(run)
-            duties.call_in(duties.of(run))
+def orphans(pods: list[Pod]) -> list[Pod]:
+    """A young claim is left to the run that made it, whose release may be about to remove it."""
+    over, old = ended(pod.run_id for pod in pods), now() - YOUNG
+    return [pod for pod in pods if pod.run_id in over and pod.started_at < old]
 
 
-def _end_if_lost(run: Run) -> None:
+def remove_orphan(pod: Pod) -> None:
+    with log.change():
+        claims.owe(pod.claim, pod.pool, subject_of(pod.run_id))
+        remove_credentials(pod.run_id)
+
+
+def remove_credentials(run_id: UUID | None) -> None:
+    """And whatever else is held for this ended run."""
+    run = subject_of(run_id)
+    with log.change():
+        credentials.owe(run)
+        duties.call_in(duties.of(run))
+
+
+def end_if_lost(run: Run) -> None:
     """The survey may be older than the run's pod, so look at the pod itself before calling it lost."""
     try:
         claims.connect(run)
@@ -105,8 +119,8 @@ def _end_if_lost(run: Run) -> None:
 
 def collect_leftovers() -> None:
     """A worker that had lost its lease may have stored something after its run was released."""
-    for run_id in _ended(credentials.runs_with_any()):
-        credentials.owe(_subject(run_id))
+    for run_id in ended(credentials.runs_with_any()):
+        remove_credentials(run_id)
     held = Duty.objects.filter(closed_at=None, state=Duty.State.HELD, subject_kind="run")
-    ended = _ended(map(UUID, held.values_list("subject_id", flat=True)))
-    duties.call_in(held.filter(subject_id__in=map(str, ended)))
+    over = ended(map(UUID, held.values_list("subject_id", flat=True)))
+    duties.call_in(held.filter(subject_id__in=map(str, over)))

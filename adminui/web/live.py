@@ -1,11 +1,17 @@
 """Pages that keep themselves current by polling."""
 
 import hashlib
+import time
 from collections.abc import Callable
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+
+
+def tick(seconds: float) -> int:
+    """A version for what changes with time alone."""
+    return int(time.time() // seconds)
 
 
 def live(

@@ -1,3 +1,4 @@
+import logging
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
@@ -6,6 +7,8 @@ from django.utils.cache import add_never_cache_headers
 from adminui.audit import actor
 from adminui.reasons import Refused
 from adminui.web import errors
+
+logger = logging.getLogger(__name__)
 
 
 class RequestMiddleware:
@@ -17,6 +20,8 @@ class RequestMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponse:
         with actor.acting_as(actor.Actor("anonymous")) as who:
             response = self.get_response(request)
+            if "X-Seen" not in request.headers:  # polls would drown the rest
+                logger.info("%s %s %s by %s", request.method, request.path, response.status_code, who.name)
         response["X-Request-Id"] = who.request_id
         add_never_cache_headers(response)
         return response

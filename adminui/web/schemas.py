@@ -28,15 +28,18 @@ class RefusalOut(Schema):
     reason: ReasonOut
 
 
-class Resource(Schema):
-    id: UUID
-    state: str
+class Reasoned(Schema):
     reason: ReasonOut | None
 
     @staticmethod
     def resolve_reason(row: HasReason) -> ReasonOut | None:
         refusal = row.refusal
         return ReasonOut.of(refusal) if refusal else None
+
+
+class Resource(Reasoned):
+    id: UUID
+    state: str
 
 
 class PageOut(Schema, Generic[T]):

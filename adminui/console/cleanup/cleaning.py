@@ -1,0 +1,116 @@
+"""Cleaning chosen items. Each is looked at again just before it is touched."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from uuid import UUID
+
+from adminui.audit import actor, log
+from adminui.audit.models import Subject
+from adminui.console.cleanup import items
+from adminui.console.events import ConsoleEvent
+from adminui.identity.models import Agent
+from adminui.operations import duties, engine
+from adminui.operations.events import OperationEvent
+from adminui.operations.job import Job
+from adminui.operations.kinds import Kind, Step, Wait
+from adminui.operations.models import Duty, Operation, new_id
+from adminui.reasons import Refused, general, upkeep
+from adminui.runs.models import Run
+
+REAP_ENROLMENTS_AFTER = timedelta(days=7)
+REMOVED, GONE, LEFT, OUTSTANDING = "removed", "gone", "left", "outstanding"
+LABELS = {"": "Waiting", REMOVED: "Removed", GONE: "Already gone", LEFT: "Left alone", OUTSTANDING: "Outstanding"}
+
+
+def chosen(keys: Iterable[str]) -> list[items.Item]:
+    wanted = set(keys)
+    return [item for item in items.listed() if item.key in wanted]
+
+
+def start(keys: Iterable[str]) -> Operation:
+    """A key that is no longer listed is reported as such, and nothing is done about it."""
+    wanted = list(dict.fromkeys(keys))
+    if not wanted:
+        raise Refused(upkeep.NOTHING_CHOSEN)
+    found = {item.key: item for item in chosen(wanted)}
+    rows = [_row(key, found.get(key)) for key in wanted]
+    subject = Subject("cleanup_report", new_id(), "Cleanup")
+    with log.change():
+        log.record(ConsoleEvent.CLEANUP_STARTED, subject, items=len(rows))
+        return engine.start(CLEANUP, subject, rows=rows)
+
+
+def _row(key: str, item: items.Item | None) -> dict[str, str]:
+    if item is None:
+        return {"key": key, "what": "An item that is no longer listed", "kind": "", "id": "", "name": "", "result": GONE}
+    subject = item.subject
+    return {"key": key, "what": item.what, "kind": subject.kind, "id": str(subject.id), "name": subject.name, "result": ""}
+
+
+def clean(job: Job) -> str:
+    for row in job.data["rows"]:
+        if not row["result"] and not row.get("begun"):
+            _begin(job, row)
+    for row in job.data["rows"]:
+        if not row["result"]:
+            _confirm(job, row)
+    return f"{len(job.data['rows'])} looked at."
+
+
+def _begin(job: Job, row: dict[str, str]) -> None:
+    item = items.find(row["key"])
+    if item is None:
+        return _report(job, row, LEFT if _in_use(row) else GONE)
+    try:
+        item.begin()
+    except Refused as refusal:
+        return _report(job, row, OUTSTANDING, refusal)
+    row["begun"] = "yes"
+    return job.save()
+
+
+def _confirm(job: Job, row: dict[str, str]) -> None:
+    kind, _, target = row["key"].partition(":")
+    if kind != "duty" and _in_use(row):
+        return _report(job, row, LEFT)
+    work = Operation.objects.filter(subject_id=row["id"], ended_at=None)
+    if kind != "duty" and (busy := work.first()):  # a release or a revocation, which confirms the removal itself
+        if busy.refusal:
+            return _report(job, row, OUTSTANDING, busy.refusal)
+        raise Wait(Refused(general.OPERATION_IN_PROGRESS), retry_in=0.3, patience=timedelta(minutes=10))
+    due = Duty.objects.filter(state=Duty.State.DUE, **{"pk": target} if kind == "duty" else {"subject_id": row["id"]})
+    trouble = duties.settle(due)
+    agent = Agent.objects.filter(pk=target).exclude(state=Agent.State.REVOKED).first() if kind == "enrolment" else None
+    if trouble or agent:
+        return _report(job, row, OUTSTANDING, trouble[0] if trouble else agent and agent.refusal)
+    return _report(job, row, REMOVED)
+
+
+def _in_use(row: dict[str, str]) -> bool:
+    if row["key"].startswith("enrolment:"):
+        return Agent.objects.filter(pk=row["id"]).exclude(state__in=Agent.ENDED).exists()
+    return row["kind"] == "run" and not row["key"].startswith("duty:") and Run.objects.filter(pk=row["id"], state__in=Run.LIVE).exists()
+
+
+def _report(job: Job, row: dict[str, str], result: str, refusal: Refused | None = None) -> None:
+    with job.write():
+        row |= {"result": result, "note": refusal.message if refusal else ""}
+        log.record(ConsoleEvent.CLEANUP_ITEM, job.subject, refusal, item=row["key"], result=result)
+
+
+CLEANUP = Kind("cleanup", "Cleanup", [Step("Clean each item", clean)])
+
+
+def give_up(duty_id: UUID) -> None:
+    """Close a duty whose removal cannot be confirmed. The actor's note is the recorded reason."""
+    if not actor.current().note:
+        raise Refused(upkeep.NOTE_NEEDED)
+    duty = Duty.objects.filter(pk=duty_id, state=Duty.State.DUE).exclude(reason_code="").first()
+    if duty is None:
+        raise Refused(upkeep.DUTY_NOT_FAILING)
+    duties.close(duty, Duty.State.ABANDONED, OperationEvent.DUTY_ABANDONED, duty.refusal)
+
+
+def reap_enrolments() -> None:
+    if keys := [item.key for item in items.abandoned_enrolments(REAP_ENROLMENTS_AFTER)]:
+        start(keys)

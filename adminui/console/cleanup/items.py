@@ -1,0 +1,139 @@
+"""What is left over. Each finder reads only the database and the secret store, and may be asked about one item."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+
+from django.db.models import Exists, OuterRef, Q, Subquery
+from django.utils.timezone import now
+
+from adminui.audit.models import Event, Subject
+from adminui.identity import agents
+from adminui.identity.models import Agent
+from adminui.operations import duties, timeline
+from adminui.operations.models import Duty, Operation
+from adminui.reasons import Refused, upkeep
+from adminui.runs import claims, credentials, reaper, release
+from adminui.runs.models import Pod, Run
+
+MOST_DUTIES = 500
+ABANDONED_AFTER = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Item:
+    key: str
+    what: str
+    subject: Subject
+    why: str
+    plan: str
+    """What cleaning it will do."""
+    since: datetime
+    begin: Callable[[], object]
+    """For a worker: starts the removal, which leaves duties on the subject."""
+    duty: Duty | None = None
+
+    @property
+    def refusal(self) -> Refused | None:
+        return self.duty.refusal if self.duty else None
+
+
+def outstanding_duties() -> Iterator[Item]:
+    for duty in Duty.objects.filter(closed_at=None, state=Duty.State.DUE).order_by("pk")[:MOST_DUTIES]:
+        why = f"Its removal has failed {duty.attempts} times." if duty.attempts > 1 else "Its removal is not confirmed."
+        what = duties.DUTY_KINDS[duty.kind].title
+        yield Item(f"duty:{duty.pk}", what, duty.subject, why, "Try to remove it now.", duty.created_at, object, duty)
+
+
+def orphan_pods() -> Iterator[Item]:
+    owed = Duty.objects.filter(kind=claims.POD.name, target=OuterRef("claim"), closed_at=None, state=Duty.State.DUE)
+    for pod in reaper.orphans(list(Pod.objects.exclude(claim="").exclude(Exists(owed)))):
+        yield Item(
+            f"pod:{pod.uid}",
+            f"Orphan pod {pod.name}",
+            reaper.subject_of(pod.run_id),
+            "Its run has ended, or is unknown.",
+            "Remove the pod, and any credentials stored for its run.",
+            pod.started_at,
+            partial(reaper.remove_orphan, pod),
+        )
+
+
+def stranded_runs() -> Iterator[Item]:
+    plan = "End the run as failed, and remove what it holds."
+    has_pod = Exists(Pod.objects.filter(uid=OuterRef("pod_uid"), state=Pod.State.CLAIMED))
+    settled = Run.objects.filter(ended_at=None, state__in=Run.CONFIGURED, launched_at__lt=now() - timedelta(seconds=10))
+    for run in settled.exclude(has_pod):
+        why = "The last survey did not find its pod running."
+        yield Item(f"lost:{run.pk}", "Run with no pod", run.subject, why, plan, run.created_at, partial(reaper.end_if_lost, run))
+    unattended = Operation.objects.filter(timeline.unattended(), subject_kind="run")
+    stuck = {operation.subject_id for operation in unattended if timeline.lacks_worker(operation)}
+    for run in Run.objects.filter(pk__in=stuck, state__in=Run.LIVE):
+        end = partial(release.end, run, Run.State.FAILED, Refused(upkeep.WORKER_GONE))
+        why = "Its work is waiting, and no worker is alive to take it."
+        yield Item(f"stuck:{run.pk}", "Run with no worker", run.subject, why, plan, run.created_at, end)
+
+
+def leftover_credentials() -> Iterator[Item]:
+    owed = Duty.objects.filter(kind=credentials.STORED.name, closed_at=None, state=Duty.State.DUE)
+    already = set(owed.values_list("target", flat=True))
+    try:
+        run_ids = reaper.ended(credentials.runs_with_any())
+    except Refused:  # the Health page says why, and what is owed is listed as duties
+        return
+    ends = dict(Run.objects.filter(pk__in=run_ids).values_list("pk", "ended_at"))
+    for run_id in run_ids:
+        if str(run_id) not in already:
+            yield Item(
+                f"credentials:{run_id}",
+                "Leftover stored credentials",
+                reaper.subject_of(run_id),
+                "Their run has ended, or is unknown.",
+                "Delete them from the secret store.",
+                ends.get(run_id) or now(),
+                partial(reaper.remove_credentials, run_id),
+            )
+
+
+def abandoned_enrolments(quiet_for: timedelta = ABANDONED_AFTER) -> Iterator[Item]:
+    """Only users that Warmgate created: an adopted one is somebody else's."""
+    last_event = Event.objects.filter(agent_id=OuterRef("pk")).order_by("-seq").values("at")[:1]
+    cutoff = now() - quiet_for
+    unfinished = Agent.objects.filter(
+        Q(host_seen_at=None) | Q(host_seen_at__lt=cutoff),
+        acceptance=None,
+        user_asked_for=True,
+        state__in=[Agent.State.PROVISIONING, Agent.State.REFUSED],
+    )
+    for agent in unfinished.exclude(user_id="").annotate(moved=Subquery(last_event)).filter(moved__lt=cutoff):
+        yield Item(
+            f"enrolment:{agent.pk}",
+            "Abandoned enrolment",
+            agent.subject,
+            "Warmgate created its Turnkey user, but it was never accepted and nothing has happened since.",
+            "Revoke the agent: delete its Turnkey user. This is final.",
+            agent.moved,
+            partial(agents.revoke, agent),
+        )
+
+
+_FINDERS: dict[str, Callable[[], Iterator[Item]]] = {
+    "pod": orphan_pods,
+    "lost": stranded_runs,
+    "stuck": stranded_runs,
+    "credentials": leftover_credentials,
+    "enrolment": abandoned_enrolments,
+    "duty": outstanding_duties,
+}
+
+
+def listed() -> list[Item]:
+    """Oldest first."""
+    found = (item for finder in dict.fromkeys(_FINDERS.values()) for item in finder())
+    return sorted(found, key=lambda item: item.since)
+
+
+def find(key: str) -> Item | None:
+    """The item as it stands now, if it is still left over."""
+    return next((item for item in _FINDERS[key.partition(":")[0]]() if item.key == key), None)

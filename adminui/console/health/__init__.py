@@ -1,0 +1,1 @@
+"""How each part of the installation is, and how old that knowledge is."""

@@ -1,0 +1,1 @@
+"""Figures over time: the tallies, the overview's plots and the metrics."""
