@@ -1,5 +1,6 @@
 from adminui.console.cleanup import cleaning
 from adminui.console.health import readings
+from adminui.console.oversight import tasks  # noqa: F401
 from adminui.console.stats import tallies
 from adminui.console.webhooks import delivery
 from adminui.operations import queues
