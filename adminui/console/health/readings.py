@@ -94,7 +94,8 @@ def _turnkey() -> Reading:
 def _pools() -> Iterator[Reading]:
     for pool in status.readings():
         refusal = pool.refusal or _lapse(pool.read_at, timedelta(minutes=2), upkeep.READING_STALE)
-        yield Reading(f"pool:{pool.name}", f"Pool: {pool.name}", f"{pool.warm} of {pool.desired} warm", pool.read_at, refusal, "/pods/")
+        about = "" if pool.warm is None else f"{pool.warm} of {pool.desired} warm"
+        yield Reading(f"pool:{pool.name}", f"Pool: {pool.name}", about, pool.read_at, refusal, "/pods/")
 
 
 def expiring() -> list[Expiring]:
