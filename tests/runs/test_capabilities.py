@@ -6,7 +6,7 @@ import pytest
 from django.utils.timezone import now
 from pydantic import SecretStr
 
-from adminui.capabilities import sources
+from adminui.capabilities import revocation
 from adminui.runs import release, turns
 from tests.fixtures.capabilities import grant
 from tests.runs.checks import outcome
@@ -59,7 +59,7 @@ def test_a_failed_mint_refuses_the_launch_before_anything_is_delivered(launch, p
 
 def test_revoking_a_source_stops_the_next_turn(launch, pod, repository, worker):
     run = launch(repository="acme/website")
-    sources.revoke(repository)
+    revocation.revoke(repository)
     turns.follow_up(run, prompt="Again.")
     worker.drain()
     assert (outcome(run), len(pod.turns)) == (("refused", "source_revoked"), 1)
