@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 setup: .venv/.ready
 
-.venv/.ready: pyproject.toml requirements.txt requirements-dev.txt requirements-copilot.txt
+.venv/.ready: pyproject.toml $(wildcard requirements*.txt)
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev,copilot]'
 	touch $@

@@ -19,6 +19,8 @@ usage: warmgate COMMAND [options]
   certs      make or renew the certificates for mTLS to pods
   move       copy the data of `serve` into PostgreSQL
   token      create an API token
+  recover    make an admin, or let a locked-out one back in
+  secrets    check the secret store, rotate its key, or move to another
   audit      verify the audit log
   standin    run one stand-in alone
 

@@ -89,7 +89,9 @@ class CheckHealth(Tool):
     """Whether launches are paused, and how each part of the installation is."""
 
     def answer(self) -> Answer:
-        parts = [{"part": part.title, "state": part.state, "reason": _reason(part.refusal)} for part in readings.parts()]
+        parts = [
+            {"part": part.title, "state": part.state, "reason": _reason(part.refusal)} for part in readings.parts()
+        ]
         return {"launches_paused": _reason(pause.why_not()), "parts": parts}
 
 

@@ -31,7 +31,9 @@ def concerns(agents: list[Agent]) -> list[Concern]:
 def _health() -> Iterator[Concern]:
     for part in readings.parts():
         if part.refusal:
-            yield Concern("warn" if part.name == readings.SANDBOX else "bad", part.title, part.refusal.message, "/health/")
+            yield Concern(
+                "warn" if part.name == readings.SANDBOX else "bad", part.title, part.refusal.message, "/health/"
+            )
     if expiring := readings.expiring():
         title = f"{_count(len(expiring), 'credential')} near expiry"
         yield Concern("warn", title, upkeep.CREDENTIAL_NEAR_EXPIRY.action, "/health/")

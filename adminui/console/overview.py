@@ -6,14 +6,14 @@ from adminui.accounts.access import requires
 from adminui.accounts.roles import Permission
 from adminui.audit import log
 from adminui.capabilities.models import Grant, Provider, State
+from adminui.console import attention
+from adminui.console.stats.plots import plots
 from adminui.identity import gate
 from adminui.identity.models import Agent, Organization
 from adminui.operations.models import Duty
+from adminui.runs import pause
 from adminui.runs.models import Pod, Run
 from adminui.web.live import live, tick
-from adminui.console import attention
-from adminui.console.stats.plots import plots
-from adminui.runs import pause
 
 
 class Errand(NamedTuple):

@@ -50,7 +50,9 @@ def unattended() -> Q:
 
 
 def lacks_worker(operation: Operation) -> bool:
-    idle = operation.state in (Operation.State.QUEUED, Operation.State.RUNNING) and operation.updated_at < now() - PATIENCE
+    idle = (
+        operation.state in (Operation.State.QUEUED, Operation.State.RUNNING) and operation.updated_at < now() - PATIENCE
+    )
     return idle and not pulse.has_worker(KINDS[operation.kind].queue)
 
 

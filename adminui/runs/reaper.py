@@ -34,7 +34,7 @@ def ended(run_ids: Iterable[UUID | None]) -> set[UUID]:
 
 
 def subject_of(run_id: UUID | None) -> Subject:
-    return Run.subject_for(run_id, Run.objects.filter(pk=run_id).values_list("agent_id", flat=True).first())
+    return Run.subject_for(run_id, Run.objects.filter(pk=str(run_id)).values_list("agent_id", flat=True).first())
 
 
 def end_runs_cut_off() -> None:

@@ -25,8 +25,18 @@ SECTIONS = {
         Link("Pods", "box", "/pods/"),
         Link("Capabilities", "key-round", "/capabilities/"),
     ],
-    "Oversight": [Link("Audit", "scroll-text", "/audit/"), Link("Cleanup", "brush-cleaning", "/cleanup/"), Link("Health", "heart-pulse", "/health/"), Link("Reasons", "book-open", "/reasons/")],
-    "Settings": [Link("Organization", "building-2", "/organization/"), Link("People", "users", "/people/"), Link("Webhooks", "webhook", "/webhooks/"), Link("API", "terminal", "/api/v1/docs")],
+    "Oversight": [
+        Link("Audit", "scroll-text", "/audit/"),
+        Link("Cleanup", "brush-cleaning", "/cleanup/"),
+        Link("Health", "heart-pulse", "/health/"),
+        Link("Reasons", "book-open", "/reasons/"),
+    ],
+    "Settings": [
+        Link("Organization", "building-2", "/organization/"),
+        Link("People", "users", "/people/"),
+        Link("Webhooks", "webhook", "/webhooks/"),
+        Link("API", "terminal", "/api/v1/docs"),
+    ],
 }
 
 

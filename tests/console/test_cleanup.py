@@ -6,13 +6,12 @@ import pytest
 from django.utils.timezone import now
 from playwright.sync_api import expect
 
-from adminui.audit import guard
 from adminui.audit.models import Event
 from adminui.console.cleanup import cleaning, items
 from adminui.identity import agents
 from adminui.operations import pulse
 from adminui.operations.models import Duty, Operation
-from adminui.runs import asking, credentials, reaper, release, turns
+from adminui.runs import asking, credentials, release, turns
 from adminui.runs.models import Pod
 from agenthost.wire.stamp import Key
 from tests.fixtures.capabilities import grant
@@ -79,7 +78,11 @@ def test_a_live_runs_pod_is_left_alone_even_if_it_was_listed_or_is_asked_for(lau
     assert clean(worker, [f"lost:{run.pk}"]) == ["left"]
     survey(pool)
     clean(worker, [f"pod:{run.pod_uid}", f"credentials:{run.pk}", *(f"duty:{duty.pk}" for duty in Duty.objects.all())])
-    assert (outcome(run), is_running(pod_of(run, pool).pid), credentials.runs_with_any()) == (("ready", ""), True, {run.pk})
+    assert (outcome(run), is_running(pod_of(run, pool).pid), credentials.runs_with_any()) == (
+        ("ready", ""),
+        True,
+        {run.pk},
+    )
 
 
 def test_a_run_whose_pod_is_gone_is_ended(launch, pool, worker):
@@ -122,7 +125,9 @@ def test_an_admin_gives_up_a_hopeless_duty_only_with_a_recorded_reason(unrevoked
     assert items.listed() == []
 
 
-def test_an_abandoned_enrolment_loses_its_user_and_an_accepted_agent_is_never_listed(accepted_agent, turnkey, worker, monkeypatch):
+def test_an_abandoned_enrolment_loses_its_user_and_an_accepted_agent_is_never_listed(
+    accepted_agent, turnkey, worker, monkeypatch
+):
     waiting, _ = agents.provision(name="never-came", public_key=Key.generate().public_key)
     worker.drain()
     assert items.listed() == []
@@ -132,7 +137,9 @@ def test_an_abandoned_enrolment_loses_its_user_and_an_accepted_agent_is_never_li
     until(lambda: worker.skip_ahead() or not Operation.objects.filter(ended_at=None))
     waiting.refresh_from_db()
     assert waiting.state == "revoked"
-    assert {"never-came", accepted_agent.name} & {user.user_name for user in turnkey.root.users()} == {accepted_agent.name}
+    assert {"never-came", accepted_agent.name} & {user.user_name for user in turnkey.root.users()} == {
+        accepted_agent.name
+    }
 
 
 def test_support_clears_what_a_killed_worker_left(browse, launch, pool, worker):
@@ -144,7 +151,9 @@ def test_support_clears_what_a_killed_worker_left(browse, launch, pool, worker):
     release.end(mid_release)
     worker.lose_messages()
     far = now() + timedelta(hours=1)  # the sweep is kept out of it, so that the person does the work
-    Operation.objects.filter(ended_at=None).update(state="running", lease=healthy.pk, due_at=far, updated_at=now() - timedelta(minutes=1))
+    Operation.objects.filter(ended_at=None).update(
+        state="running", lease=healthy.pk, due_at=far, updated_at=now() - timedelta(minutes=1)
+    )
     Duty.objects.filter(subject_id=str(mid_release.pk)).update(state="due", due_at=far)
     survey(pool)
     worker.start()

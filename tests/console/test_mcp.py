@@ -53,7 +53,11 @@ def test_only_a_live_broker_token_of_someone_with_a_role_opens_it_and_it_opens_n
         return client.post(url, ping, "application/json", headers={"Authorization": f"Bearer {token}"}).status_code
 
     token = config["mcpbrokertoken"]
-    assert [status(each) for each in (token, config["turnbearertoken"], config["previewrunnercredential"])] == [200, 401, 401]
+    assert [status(each) for each in (token, config["turnbearertoken"], config["previewrunnercredential"])] == [
+        200,
+        401,
+        401,
+    ]
     assert status(token, "/api/v1/runs") == status(token, f"/api/runs/{run.pk}/model-provider/validate") == 401
     people.set_role(person("operator"), "")
     assert status(token) == 401

@@ -27,7 +27,9 @@ def receiver(served):
 
 
 def add(api, receiver, **changes):
-    return api("admin").post("/api/v1/webhooks", {"url": f" {receiver.url}\n", "secret": f"{receiver.secret}\n", **changes})
+    return api("admin").post(
+        "/api/v1/webhooks", {"url": f" {receiver.url}\n", "secret": f"{receiver.secret}\n", **changes}
+    )
 
 
 def test_a_refused_launch_is_reported_once_signed_and_without_its_prompt(api, receiver, launch, worker):

@@ -27,7 +27,11 @@ def test_a_key_is_used_instead_of_copilot_when_both_are_granted(launch, pod):
 def test_a_copilot_credential_is_bound_to_the_run_and_its_deadline(launch, pod, github):
     run = launch(provider="copilot")
     sent = pod.configures[0]["copilotCredential"]
-    assert (outcome(run), sent["runId"], datetime.fromisoformat(sent["expiresAt"])) == (("ready", ""), str(run.pk), run.deadline)
+    assert (outcome(run), sent["runId"], datetime.fromisoformat(sent["expiresAt"])) == (
+        ("ready", ""),
+        str(run.pk),
+        run.deadline,
+    )
     assert github.accepts(SecretStr(sent["accessToken"]))
     assert not pod.configures[0].get("byokProviderConfiguration")
 

@@ -44,10 +44,13 @@ def test_a_run_whose_pod_died_fails_and_its_neighbour_is_left_alone(launch, work
     assert (outcome(run), outcome(neighbour)) == (("failed", "pod_lost"), ("ready", ""))
 
 
-def test_an_orphan_pod_goes_with_its_runs_credentials_even_if_no_duty_names_it(launch, worker, pool):
+def test_an_orphan_pod_goes_with_its_runs_credentials_even_if_no_duty_names_it(launch, worker, pool, monkeypatch):
     run = launch()
     run.row.update(state="failed", ended_at=now())
     Duty.objects.all().delete()
+    reaper.watch_pods()
+    assert not Duty.objects.exists()  # the claim is young
+    monkeypatch.setattr(reaper, "YOUNG", timedelta(0))
     reaper.watch_pods()
     assert Pod.objects.get(run_id=run.pk).state == "orphaned"
     worker.skip_ahead()

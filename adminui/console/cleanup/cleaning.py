@@ -42,9 +42,23 @@ def start(keys: Iterable[str]) -> Operation:
 
 def _row(key: str, item: items.Item | None) -> dict[str, str]:
     if item is None:
-        return {"key": key, "what": "An item that is no longer listed", "kind": "", "id": "", "name": "", "result": GONE}
+        return {
+            "key": key,
+            "what": "An item that is no longer listed",
+            "kind": "",
+            "id": "",
+            "name": "",
+            "result": GONE,
+        }
     subject = item.subject
-    return {"key": key, "what": item.what, "kind": subject.kind, "id": str(subject.id), "name": subject.name, "result": ""}
+    return {
+        "key": key,
+        "what": item.what,
+        "kind": subject.kind,
+        "id": str(subject.id),
+        "name": subject.name,
+        "result": "",
+    }
 
 
 def clean(job: Job) -> str:
@@ -71,25 +85,31 @@ def _begin(job: Job, row: dict[str, str]) -> None:
 
 def _confirm(job: Job, row: dict[str, str]) -> None:
     kind, _, target = row["key"].partition(":")
-    if kind != "duty" and _in_use(row):
+    due = Duty.objects.filter(state=Duty.State.DUE)
+    if kind == "duty":
+        trouble = duties.settle(due.filter(pk=target))
+    elif _in_use(row):
         return _report(job, row, LEFT)
-    work = Operation.objects.filter(subject_id=row["id"], ended_at=None)
-    if kind != "duty" and (busy := work.first()):  # a release or a revocation, which confirms the removal itself
-        if busy.refusal:
-            return _report(job, row, OUTSTANDING, busy.refusal)
+    else:
+        trouble = _trouble_of_own_work(row) or duties.settle(due.filter(subject_id=row["id"]))
+    return _report(job, row, OUTSTANDING, trouble[0]) if trouble else _report(job, row, REMOVED)
+
+
+def _trouble_of_own_work(row: dict[str, str]) -> list[Refused]:
+    """A release or a revocation confirms its removal itself, so wait for it while it is getting on."""
+    latest = Operation.objects.filter(subject_id=row["id"]).order_by("pk").last()
+    if latest and not latest.ended_at and not latest.refusal:
         raise Wait(Refused(general.OPERATION_IN_PROGRESS), retry_in=0.3, patience=timedelta(minutes=10))
-    due = Duty.objects.filter(state=Duty.State.DUE, **{"pk": target} if kind == "duty" else {"subject_id": row["id"]})
-    trouble = duties.settle(due)
-    agent = Agent.objects.filter(pk=target).exclude(state=Agent.State.REVOKED).first() if kind == "enrolment" else None
-    if trouble or agent:
-        return _report(job, row, OUTSTANDING, trouble[0] if trouble else agent and agent.refusal)
-    return _report(job, row, REMOVED)
+    counts = latest and (not latest.ended_at or row["kind"] == "agent")
+    return [latest.refusal] if latest and counts and latest.refusal else []
 
 
 def _in_use(row: dict[str, str]) -> bool:
-    if row["key"].startswith("enrolment:"):
+    if row["key"].startswith("duty:"):
+        return False
+    if row["kind"] == "agent":
         return Agent.objects.filter(pk=row["id"]).exclude(state__in=Agent.ENDED).exists()
-    return row["kind"] == "run" and not row["key"].startswith("duty:") and Run.objects.filter(pk=row["id"], state__in=Run.LIVE).exists()
+    return Run.objects.filter(pk=row["id"], state__in=Run.LIVE).exists()
 
 
 def _report(job: Job, row: dict[str, str], result: str, refusal: Refused | None = None) -> None:

@@ -10,6 +10,7 @@ from django.utils.timezone import now
 
 from adminui.audit.models import Event, Subject
 from adminui.identity import agents
+from adminui.identity.events import IdentityEvent
 from adminui.identity.models import Agent
 from adminui.operations import duties, timeline
 from adminui.operations.models import Duty, Operation
@@ -66,7 +67,15 @@ def stranded_runs() -> Iterator[Item]:
     settled = Run.objects.filter(ended_at=None, state__in=Run.CONFIGURED, launched_at__lt=now() - timedelta(seconds=10))
     for run in settled.exclude(has_pod):
         why = "The last survey did not find its pod running."
-        yield Item(f"lost:{run.pk}", "Run with no pod", run.subject, why, plan, run.created_at, partial(reaper.end_if_lost, run))
+        yield Item(
+            f"lost:{run.pk}",
+            "Run with no pod",
+            run.subject,
+            why,
+            plan,
+            run.created_at,
+            partial(reaper.end_if_lost, run),
+        )
     unattended = Operation.objects.filter(timeline.unattended(), subject_kind="run")
     stuck = {operation.subject_id for operation in unattended if timeline.lacks_worker(operation)}
     for run in Run.objects.filter(pk__in=stuck, state__in=Run.LIVE):
@@ -98,12 +107,13 @@ def leftover_credentials() -> Iterator[Item]:
 
 def abandoned_enrolments(quiet_for: timedelta = ABANDONED_AFTER) -> Iterator[Item]:
     """Only users that Warmgate created: an adopted one is somebody else's."""
-    last_event = Event.objects.filter(agent_id=OuterRef("pk")).order_by("-seq").values("at")[:1]
+    events = Event.objects.filter(agent_id=OuterRef("pk"))
+    last_event = events.order_by("-seq").values("at")[:1]
     cutoff = now() - quiet_for
     unfinished = Agent.objects.filter(
         Q(host_seen_at=None) | Q(host_seen_at__lt=cutoff),
+        ~Exists(events.filter(code=IdentityEvent.ADOPTION_STARTED)),
         acceptance=None,
-        user_asked_for=True,
         state__in=[Agent.State.PROVISIONING, Agent.State.REFUSED],
     )
     for agent in unfinished.exclude(user_id="").annotate(moved=Subquery(last_event)).filter(moved__lt=cutoff):

@@ -19,7 +19,7 @@ _EXPORT = ("key", "what", "subject", "why", "since", "last_attempt", "reason_cod
 
 
 def _with_logs(found: list[items.Item]) -> dict[str, Any]:
-    run_ids = [item.subject.id for item in found if item.subject.kind == "run"]
+    run_ids = [str(item.subject.id) for item in found if item.subject.kind == "run"]
     tails = {str(pk): tail for pk, tail in Run.objects.filter(pk__in=run_ids).values_list("pk", "log_tail")}
     failed = Run.objects.filter(state=Run.State.FAILED).order_by("-pk").only("log_tail", "reason_code", "ended_at")[:20]
     return {
@@ -32,7 +32,15 @@ def _with_logs(found: list[items.Item]) -> dict[str, Any]:
 def cleanup(request: HttpRequest) -> HttpResponseBase:
     if "format" in request.GET:
         rows = [
-            (each.key, each.what, each.subject.name, each.why, each.since, each.duty and each.duty.attempted_at, each.duty and each.duty.reason_code)
+            (
+                each.key,
+                each.what,
+                each.subject.name,
+                each.why,
+                each.since,
+                each.duty and each.duty.attempted_at,
+                each.duty and each.duty.reason_code,
+            )
             for each in items.listed()
         ]
         return exports.stream(request, "cleanup", _EXPORT, iter([rows]))

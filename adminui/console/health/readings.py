@@ -69,7 +69,10 @@ def parts() -> list[Reading]:
     return [
         Reading("database", "Database", connection.display_name, now()),
         pulsed(pulse.BROKER, "Broker", transport, upkeep.READING_STALE),
-        *(pulsed(pulse.worker_name(queue), f"Worker: {queue}", f"For {work}", general.NO_WORKER) for queue, work in _WORK.items()),
+        *(
+            pulsed(pulse.worker_name(queue), f"Worker: {queue}", f"For {work}", general.NO_WORKER)
+            for queue, work in _WORK.items()
+        ),
         pulsed(pulse.BEAT, "Beat", "Starts the scheduled work", general.NO_BEAT),
         pulsed(SECRET_STORE, "Secret store", store.description(), upkeep.READING_STALE, probes),
         _turnkey(),

@@ -70,7 +70,9 @@ def _tallied() -> Iterator[Family]:
         count, total = sums.get((Metric.LAUNCH_MS, str(bound)), (0, 0))
         launched, milliseconds = launched + count, milliseconds + total
         buckets.append(("+Inf" if bound == LAUNCH_MS_BOUNDS[-1] else str(bound / 1000), launched))
-    yield HistogramMetricFamily("warmgate_launch_seconds", "From the request to a configured pod.", buckets, milliseconds / 1000)
+    yield HistogramMetricFamily(
+        "warmgate_launch_seconds", "From the request to a configured pod.", buckets, milliseconds / 1000
+    )
 
 
 def _health() -> Iterator[Family]:

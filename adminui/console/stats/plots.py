@@ -36,7 +36,10 @@ def plots() -> dict[str, Any]:
     def over_all_days(*metrics: Metric) -> list[Tally]:
         return [tally for metric in metrics for day in days for tally in cells[metric, day]]
 
-    launches = [_launches(day, cells[Metric.LAUNCHES, day], cells[Metric.REFUSED, day] + cells[Metric.FAILED, day]) for day in days]
+    launches = [
+        _launches(day, cells[Metric.LAUNCHES, day], cells[Metric.REFUSED, day] + cells[Metric.FAILED, day])
+        for day in days
+    ]
     times = [_launch_time(day, cells[Metric.LAUNCH_MS, day]) for day in days]
     warm = _warm(cells)
     return {
@@ -53,7 +56,9 @@ def _runs_on(day: date) -> str:
 
 def _launches(day: date, asked: list[Tally], short: list[Tally]) -> Bar:
     count, stopped = sum(tally.count for tally in asked), sum(tally.count for tally in short)
-    return Bar(f"{day:%b} {day.day}", count, f"{count:,} launched, {stopped:,} refused or failed", _runs_on(day), stopped)
+    return Bar(
+        f"{day:%b} {day.day}", count, f"{count:,} launched, {stopped:,} refused or failed", _runs_on(day), stopped
+    )
 
 
 def _launch_time(day: date, buckets: list[Tally]) -> Bar:
@@ -106,6 +111,11 @@ def _refusals(tallies: list[Tally], *, since: date) -> list[dict[str, Any]]:
         counts[tally.key] += tally.count
     top = counts.most_common(TOP_REASONS)
     return [
-        {"reason": reasons.by_code(code), "count": count, "most": top[0][1], "href": f"/runs/?reason={code}&since={since}"}
+        {
+            "reason": reasons.by_code(code),
+            "count": count,
+            "most": top[0][1],
+            "href": f"/runs/?reason={code}&since={since}",
+        }
         for code, count in top
     ]

@@ -87,10 +87,14 @@ def _message(event: Event) -> dict[str, Any]:
 def send(job: Job) -> str:
     webhook = Webhook.objects.get(pk=str(job.subject.id))
     try:
-        status = _post(webhook, f"msg_{job.operation.pk.hex}", canonical(_message(Event.objects.get(seq=job.data["seq"]))))
+        status = _post(
+            webhook, f"msg_{job.operation.pk.hex}", canonical(_message(Event.objects.get(seq=job.data["seq"])))
+        )
     except Refused as refusal:
         job.data["tries"] += 1
-        raise Wait(refusal, retry_in=min(5 * 3 ** min(job.data["tries"] - 1, 6), 3600), patience=timedelta(days=1)) from None
+        raise Wait(
+            refusal, retry_in=min(5 * 3 ** min(job.data["tries"] - 1, 6), 3600), patience=timedelta(days=1)
+        ) from None
     return f"Answered {status}."
 
 

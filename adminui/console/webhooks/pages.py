@@ -22,9 +22,12 @@ WEBHOOKS = Listing("webhooks", "console/webhooks.html", "-id", ["id", "host", "t
 class WebhookForm(Form):
     url = SecretField(label="URL", max_length=2000, help_text="It may hold a token, so only its host is ever shown.")
     secret = SecretField(
-        label="Signing secret", help_text="Make one with `echo whsec_$(openssl rand -base64 32)`, and give the receiver the same."
+        label="Signing secret",
+        help_text="Make one with `echo whsec_$(openssl rand -base64 32)`, and give the receiver the same.",
     )
-    topics = forms.MultipleChoiceField(label="Report", choices=Topic, initial=Topic.values, widget=forms.CheckboxSelectMultiple)
+    topics = forms.MultipleChoiceField(
+        label="Report", choices=Topic, initial=Topic.values, widget=forms.CheckboxSelectMultiple
+    )
 
 
 @requires(Permission.VIEW)

@@ -44,7 +44,9 @@ def _signing_secret(typed: str) -> SecretStr:
 def add(*, url: SecretStr, secret: SecretStr, topics: Iterable[str]) -> Webhook:
     address = url.get_secret_value().strip()
     values = {delivery.URL: SecretStr(address), delivery.SECRET: _signing_secret(secret.get_secret_value().strip())}
-    webhook = Webhook(host=_host_of(address), topics=sorted(set(topics)), fingerprint=store.fingerprint(values[delivery.SECRET]))
+    webhook = Webhook(
+        host=_host_of(address), topics=sorted(set(topics)), fingerprint=store.fingerprint(values[delivery.SECRET])
+    )
     _owe_secrets(webhook, after=timedelta(minutes=5))  # in case the row is never saved
     for part, value in values.items():
         store.put(webhook.secret_name(part), value)

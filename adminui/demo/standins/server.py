@@ -5,7 +5,8 @@ import threading
 from typing import Self
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 
 class LoopbackServer:
@@ -30,3 +31,10 @@ class LoopbackServer:
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
+
+
+class LostReply(Response):
+    """ASGI cannot close a connection, but a server closes one whose reply stops short."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await send({"type": "http.response.start", "status": 200, "headers": [(b"content-length", b"2")]})

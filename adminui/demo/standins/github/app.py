@@ -13,7 +13,7 @@ from starlette.routing import Route
 from adminui.demo.standins.github import installations, oauth, registration
 from adminui.demo.standins.github.state import World
 from adminui.demo.standins.github.wire import ApiError, Call, Endpoint, page
-from adminui.demo.standins.turnkey.app import _LostReply
+from adminui.demo.standins.server import LostReply
 
 Fault = int | Literal["lose-reply"]
 
@@ -57,4 +57,4 @@ class GitHubStandIn:
             return JSONResponse({"message": error.message, "status": str(error.status)}, error.status)
         if request.method != "GET":
             self.save()
-        return _LostReply() if fault else response
+        return LostReply() if fault else response

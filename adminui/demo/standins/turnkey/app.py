@@ -11,8 +11,8 @@ from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
 
+from adminui.demo.standins.server import LostReply
 from adminui.demo.standins.turnkey import activities, users
 from adminui.demo.standins.turnkey.queries import QUERIES
 from adminui.demo.standins.turnkey.state import Directory, Organization, expires_at, new_id
@@ -66,7 +66,7 @@ class TurnkeyStandIn:
         self._save()
         if self.switches.lose_replies > 0:
             self.switches.lose_replies -= 1
-            return _LostReply()
+            return LostReply()
         return _reply(200, answer)
 
     def _admit(self) -> None:
@@ -156,10 +156,3 @@ async def _read(request: Request) -> bytes:
 
 def _reply(status: int, document: Json) -> Response:
     return Response(json.dumps(document), status, {"X-Stand-In": "turnkey"}, "application/json")
-
-
-class _LostReply(Response):
-    """ASGI cannot close a connection, but a server closes one whose reply stops short."""
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await send({"type": "http.response.start", "status": 200, "headers": [(b"content-length", b"2")]})
