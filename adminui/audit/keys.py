@@ -1,8 +1,10 @@
-"""Expressions that are indexed. Their constants are in the SQL, as SQLite uses no index for a bound parameter."""
+"""Keys that lists and search look rows up by. Constants are in the SQL: SQLite matches no index to a parameter."""
 
+from datetime import datetime
 from typing import Any
+from uuid import UUID
 
-from django.db.models import Func, TextField
+from django.db.models import Func, TextField, UUIDField
 
 TAIL = 8
 
@@ -25,3 +27,18 @@ class Fact(Func):
 
     def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
         return self.as_sql(compiler, connection, template="json_extract(%(expressions)s, '$.%(name)s')")
+
+
+class AsUuid(Func):
+    """A subject's id, in the form of a UUID column."""
+
+    template = "%(expressions)s::uuid"
+    output_field = UUIDField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, template="replace(%(expressions)s, '-', '')")
+
+
+def first_id_at(moment: datetime) -> UUID:
+    """Ids begin with their time in milliseconds, so a range of dates is a range of keys."""
+    return UUID(int=max(int(moment.timestamp() * 1000), 0) << 80)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import datetime
 from typing import Any
 
 from django.db import connection, transaction
@@ -14,6 +15,7 @@ from adminui.audit.models import Event, EventCode, Subject
 from adminui.audit.text import storable
 from adminui.reasons import Refused
 
+CHUNK = 2000
 _CHAIN_LOCK = 0x7761726D67617465
 
 _pending: ContextVar[list[Event] | None] = ContextVar("pending_events", default=None)
@@ -65,8 +67,24 @@ def latest(**filters: object) -> int:
     return Event.objects.filter(**filters).order_by("-seq").values_list("seq", flat=True).first() or 0
 
 
+def read(first: int | None = None, last: int | None = None) -> Iterator[dict[str, Any]]:
+    """Events in order, as their hashes cover them. A query for each chunk, so no cursor or snapshot stays open."""
+    rows = Event.objects.order_by("seq").values(*chain.FIELDS, "hash")
+    rows = rows if last is None else rows.filter(seq__lte=last)
+    while chunk := list((rows if first is None else rows.filter(seq__gte=first))[:CHUNK]):
+        yield from chunk
+        first = chunk[-1]["seq"] + 1
+
+
+def first_at(moment: datetime) -> int:
+    """The number of the first event from this moment on, or of the next to be written."""
+    later = Event.objects.filter(at__gte=moment).order_by("at", "seq")
+    return later.values_list("seq", flat=True).first() or latest() + 1
+
+
 def verify() -> chain.Verdict:
-    return chain.verify(Event.objects.order_by("seq").values(*chain.FIELDS, "hash").iterator(2000))
+    """The links alone. `checkpoints.verify` also holds the chain to what was signed."""
+    return chain.verify(read())
 
 
 def _storable(value: Any) -> Any:
@@ -83,6 +101,8 @@ def _storable(value: Any) -> Any:
 def _append(events: list[Event]) -> None:
     if connection.vendor == "postgresql":  # SQLite's transaction already holds the only write lock
         with connection.cursor() as cursor:
+            # Deferred foreign-key checks take row locks. Run at commit, they would wait while holding the chain's.
+            cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
             cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_CHAIN_LOCK])
     seq, previous = Event.objects.order_by("-seq").values_list("seq", "hash").first() or (0, chain.GENESIS)
     at = now()

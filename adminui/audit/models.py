@@ -4,10 +4,14 @@ from typing import Any
 from uuid import UUID
 
 from django.db import models
+from django.db.models.lookups import IsNull
 
 from adminui import reasons
-from adminui.audit.text import storable
+from adminui.audit.keys import Fact
+from adminui.audit.text import readable, storable
 from adminui.reasons import Refused
+
+INDEXED_FACTS = {name: Fact("data", name=name) for name in ("fingerprint", "source")}
 
 
 class EventCode(models.TextChoices):
@@ -87,8 +91,14 @@ class Event(AboutSubject, HasReason):
 
     class Meta:
         indexes = [
-            models.Index(fields=[column, "seq"], name=f"event_by_{column}")
-            for column in ("subject_id", "agent_id", "code", "actor", "reason_code")
+            *(
+                models.Index(fields=[column, "seq"], name=f"event_by_{column}")
+                for column in ("subject_id", "agent_id", "code", "actor", "reason_code", "request_id")
+            ),
+            *(
+                models.Index(fact, "seq", condition=models.Q(IsNull(fact, False)), name=f"event_by_{name}")
+                for name, fact in INDEXED_FACTS.items()
+            ),
         ]
 
     @property
@@ -98,7 +108,13 @@ class Event(AboutSubject, HasReason):
     @property
     def facts(self) -> list[tuple[str, str]]:
         return [
-            (key.replace("_", " "), ", ".join(map(str, value)) if isinstance(value, list) else str(value))
-            for key, value in self.data.items()
-            if value not in (None, "", [])
+            (key.replace("_", " "), readable(value)) for key, value in self.data.items() if value not in (None, "", [])
         ]
+
+
+class Checkpoint(models.Model):
+    """A signed statement of one event's hash, which covers all before it. This copy lets every replica serve it."""
+
+    seq = models.BigIntegerField(primary_key=True)
+    at = models.DateTimeField()
+    statement = models.TextField()

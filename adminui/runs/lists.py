@@ -1,25 +1,54 @@
 """The run list."""
 
+from datetime import datetime
+from typing import Any
+
 import django_filters
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponseBase
 
 from adminui.accounts.access import requires
 from adminui.accounts.roles import Permission
-from adminui.identity.models import Agent
-from adminui.runs.models import Run
+from adminui.audit.keys import first_id_at
+from adminui.runs import filters as shared
+from adminui.runs import proof
+from adminui.runs.models import Receipt, Run
+from adminui.web import exports, filters
 from adminui.web.listing import Listing
+
+Runs = QuerySet[Run]
+_DOUBTS = {"drift": "Drift found", "not_removed": "Not all removed"}
+_SHOWN = ("title", "state", "reason_code", "reason_detail", "agent_name", "provider_name", "launched_by", "created_at")
 
 
 class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
-    state = django_filters.ChoiceFilter(label="State", choices=Run.State.choices, empty_label="Any")
-    agent = django_filters.ChoiceFilter(
-        "agent_name",
-        label="Agent",
-        choices=lambda: Agent.objects.order_by("name").values_list("name", "name"),
-        empty_label="Any",
-    )
-    actor = django_filters.CharFilter("launched_by", label="Launched by")
-    reason = django_filters.CharFilter("reason_code", label="Reason code")
+    state = filters.choice("state", lambda: Run.State.choices, label="State", about=", ".join(Run.State.values))
+    agent = shared.agent()
+    tag = shared.tag()
+    actor = shared.actor("launched_by", "Launched by")
+    reason = shared.reason()
+    credential = shared.credential("handed")  # before the dates, which narrow the key that it chooses
+    doubt = filters.choice(None, _DOUBTS.items, label="Proof", method="in_doubt", about=", ".join(_DOUBTS))
+    since = filters.since(method="dated")
+    until = filters.until(method="dated")
+
+    class Meta:
+        form = filters.PeriodForm
+
+    def handed(self, runs: Runs, name: str, credential: shared.Credential) -> Runs:
+        """Walks the receipts' index, so a page costs the same whether one run was handed it or a million."""
+        column = "source_name" if credential.kind == "source" else "fingerprint"
+        earlier = Receipt.objects.filter(run=OuterRef("pk"), pk__lt=OuterRef("receipt"))
+        joined = runs.filter(**{f"receipts__{column}": credential.value})
+        keyed = joined.alias(page_key=F("receipts__run_id"), receipt=F("receipts__id"))
+        return keyed.filter(~Exists(earlier.filter(**{column: credential.value})))
+
+    def in_doubt(self, runs: Runs, name: str, doubt: str) -> Runs:
+        return proof.with_drift(runs) if doubt == "drift" else proof.not_removed(runs)
+
+    def dated(self, runs: Runs, name: str, moment: datetime) -> Runs:
+        lookup = "gte" if name == "since" else "lt"
+        return runs.filter(**{f"{exports.key_column(runs, 'id')}__{lookup}": first_id_at(moment)})
 
 
 RUNS = Listing(
@@ -29,6 +58,7 @@ RUNS = Listing(
     [
         *("id", "state", "reason_code", "agent_id", "agent_name", "provider_name", "repository_name", "purpose"),
         *("launched_by", "pool", "pod_name", "pod_uid", "retry_of_id", "created_at", "launched_at", "ended_at"),
+        *("fence", "cleanup"),
     ],
     RunFilter,
 )
@@ -36,4 +66,10 @@ RUNS = Listing(
 
 @requires(Permission.VIEW)
 def run_list(request: HttpRequest) -> HttpResponseBase:
-    return RUNS.respond(request, Run.objects.defer("log_tail", "clearance", "snapshots"))
+    with_proof = any(map(request.GET.get, ("credential", "doubt", "format")))
+    runs = Run.objects.only(*_SHOWN)
+    return RUNS.respond(request, proof.judged(runs) if with_proof else runs, context=lambda: {"with_proof": with_proof})
+
+
+def for_api(request: HttpRequest, runs: Runs, *, after: object, limit: int) -> Any:
+    return RUNS.for_api(request, proof.judged(runs), after=after, limit=limit)

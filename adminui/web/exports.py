@@ -1,7 +1,7 @@
 """Streams a list as CSV or JSON Lines, in flat memory."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -16,6 +16,7 @@ from adminui.reasons import Refused, general
 from adminui.web.events import WebEvent
 
 CHUNK = 2000
+JSON_LINES = "application/jsonl"
 Chunks = Iterator[list[tuple[Any, ...]]]
 
 
@@ -23,11 +24,17 @@ def reverse_order(order: str) -> str:
     return order[1:] if order.startswith("-") else f"-{order}"
 
 
+def key_column(rows: QuerySet[Any], column: str) -> str:
+    """A filter that joins may alias the joined table's copy of the key as `page_key`, so that its index is walked."""
+    return "page_key" if "page_key" in rows.query.annotations else column
+
+
 def past(rows: QuerySet[Any], order: str, key: object) -> QuerySet[Any]:
     """The rows in this order that come after the one with this key."""
-    rows = rows.order_by(order)
-    lookup = f"{order[1:]}__lt" if order.startswith("-") else f"{order}__gt"
-    return rows.filter(**{lookup: key}) if key else rows
+    column = key_column(rows, order.lstrip("-"))
+    sign, lookup = ("-", "lt") if order.startswith("-") else ("", "gt")
+    rows = rows.order_by(sign + column)
+    return rows.filter(**{f"{column}__{lookup}": key}) if key else rows
 
 
 def chunks(rows: QuerySet[Any], columns: Sequence[str], order: str) -> Chunks:
@@ -52,11 +59,12 @@ def stream(request: HttpRequest, name: str, columns: Sequence[str], source: Chun
     filters = sorted(key[:40] for key, value in request.GET.items() if value and key != "format")
     log.record(WebEvent.EXPORTED, Subject("list", name, name), format=extension, filters=filters)
     headings = [column.replace("__", "_") for column in columns]
-    return StreamingHttpResponse(
-        write(headings, source),
-        content_type=content_type,
-        headers={"Content-Disposition": f'attachment; filename="{name}.{extension}"'},
-    )
+    return download(f"{name}.{extension}", write(headings, source), content_type)
+
+
+def download(filename: str, text: Iterable[str], content_type: str = JSON_LINES) -> StreamingHttpResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
+    return StreamingHttpResponse(text, content_type=content_type, headers=headers)
 
 
 def _cell(value: object) -> object:
@@ -81,4 +89,4 @@ def _json_lines(headings: Sequence[str], source: Chunks) -> Iterator[str]:
         yield "".join(canonical(dict(zip(headings, row, strict=True))) + "\n" for row in chunk)
 
 
-_FORMATS = {"csv": (_csv, "text/csv; charset=utf-8"), "jsonl": (_json_lines, "application/jsonl")}
+_FORMATS = {"csv": (_csv, "text/csv; charset=utf-8"), "jsonl": (_json_lines, JSON_LINES)}

@@ -12,9 +12,12 @@ from django_filters import FilterSet
 from adminui.audit import log
 from adminui.reasons import Refused, general
 from adminui.web import exports
+from adminui.web.filters import require_valid
 from adminui.web.live import live
 
 PAGE_SIZE = 50
+LAST = "~end"
+"""As `before`, the last page."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Listing:
     export: Sequence[str]
     """The only columns that an export may emit."""
     filters: type[FilterSet] | None = None
+    size: int = PAGE_SIZE
 
     def respond(
         self,
@@ -35,16 +39,43 @@ class Listing:
         *,
         context: Callable[[], dict[str, Any]] = dict,
         version: object = None,
+        every: float = 3,
     ) -> HttpResponseBase:
         """The page follows the audit log; pass `version` for whatever else it shows."""
         if "format" in request.GET:
-            rows, form = self._filtered(request, rows)
-            if form and form.errors:
-                raise Refused(general.INVALID_INPUT, f"Check the filter: {', '.join(form.errors)}.")
-            return exports.respond(request, self.name, rows, self.export, self.order)
+            return self._export(request, rows)
         return live(
-            request, self.template, lambda: self._page(request, rows) | context(), version=(log.latest(), version)
+            request,
+            self.template,
+            lambda: self._page(request, rows) | context(),
+            version=(log.latest(), version),
+            every=every,
         )
+
+    def for_api(self, request: HttpRequest, rows: QuerySet[Any], *, after: object, limit: int) -> Any:
+        """A `PageOut` under the page's own filters, or with `format` the export."""
+        if "format" in request.GET:
+            return self._export(request, rows)
+        items = list(exports.past(self._understood(request, rows), self.order, after)[: limit + 1])
+        return {"items": items[:limit], "next": str(self._key(items[limit - 1])) if items[limit:] else None}
+
+    @property
+    def openapi(self) -> dict[str, Any]:
+        """The `openapi_extra` of a route that calls `for_api`."""
+        filters = self.filters.base_filters if self.filters else {}
+        about = {name: getattr(each, "about", "") or each.label for name, each in filters.items()}
+        about["format"] = "`csv` or `jsonl` streams every matching row."
+        text = {"in": "query", "schema": {"type": "string"}}
+        return {"parameters": [{"name": name, "description": said, **text} for name, said in about.items()]}
+
+    def _export(self, request: HttpRequest, rows: QuerySet[Any]) -> HttpResponseBase:
+        return exports.respond(request, self.name, self._understood(request, rows), self.export, self.order)
+
+    def _understood(self, request: HttpRequest, rows: QuerySet[Any]) -> QuerySet[Any]:
+        rows, form = self._filtered(request, rows)
+        if form:
+            require_valid(form)
+        return rows
 
     def _filtered(self, request: HttpRequest, rows: QuerySet[Any]) -> tuple[QuerySet[Any], Any]:
         if self.filters is None:
@@ -52,22 +83,25 @@ class Listing:
         filters = self.filters(request.GET, rows, request=request)
         return filters.qs if filters.is_valid() else rows.none(), filters.form
 
+    def _key(self, row: object) -> object:
+        return getattr(row, self.order.lstrip("-"))
+
     def _page(self, request: HttpRequest, rows: QuerySet[Any]) -> dict[str, Any]:
         rows, form = self._filtered(request, rows)
         after, before = request.GET.get("after"), request.GET.get("before")
         order = exports.reverse_order(self.order) if before else self.order
         try:
-            page = list(exports.past(rows, order, before or after)[: PAGE_SIZE + 1])
+            page = list(exports.past(rows, order, None if before == LAST else before or after)[: self.size + 1])
         except (ValidationError, ValueError):
             raise Refused(general.INVALID_INPUT, "The page marker in the address is not valid.") from None
-        more, page = len(page) > PAGE_SIZE, page[:PAGE_SIZE]
+        more, page = len(page) > self.size, page[: self.size]
         if before:
             page.reverse()
-        key = self.order.lstrip("-")
         return {
             "rows": page,
             "filter_form": form,
-            "narrowed": bool(after or before or (form and form.has_changed())),
-            "previous_key": page and (more if before else after) and getattr(page[0], key),
-            "next_key": page and (before or more) and getattr(page[-1], key),
+            "misunderstood": bool(form and form.errors),
+            "narrowed": bool(after or before or (form and any(map(request.GET.get, form.fields)))),
+            "previous_key": page and (more if before else after) and self._key(page[0]),
+            "next_key": page and (before != LAST if before else more) and self._key(page[-1]),
         }
