@@ -45,7 +45,9 @@ class _Input(forms.Widget):
         self.suggest = suggest
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        attrs = {"name": name, "autocomplete": "off", "value": (value or "").strip(), **self.attrs, **(attrs or {})}
+        attrs = {"name": name, "autocomplete": "off", **self.attrs, **(attrs or {})}
+        if "aria-invalid" not in attrs:  # what was not understood may be a secret
+            attrs["value"] = (value or "").strip()
         if self.suggest is None:
             return format_html("<input{}>", flatatt(attrs))
         options = _options(tuple((each, "") for each in self.suggest()))

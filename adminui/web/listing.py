@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -44,12 +45,15 @@ class Listing:
         """The page follows the audit log; pass `version` for whatever else it shows."""
         if "format" in request.GET:
             return self._export(request, rows)
+        filtered = cache(lambda: self._filtered(request, rows))
+        # A poll repeats the page's address, and a filter that was not understood may hold a pasted secret.
+        polls = "X-Seen" in request.headers or not getattr(filtered()[1], "errors", None)
         return live(
             request,
             self.template,
-            lambda: self._page(request, rows) | context(),
+            lambda: self._page(request, *filtered()) | context(),
             version=(log.latest(), version),
-            every=every,
+            every=every if polls else None,
         )
 
     def for_api(self, request: HttpRequest, rows: QuerySet[Any], *, after: object, limit: int) -> Any:
@@ -86,8 +90,7 @@ class Listing:
     def _key(self, row: object) -> object:
         return getattr(row, self.order.lstrip("-"))
 
-    def _page(self, request: HttpRequest, rows: QuerySet[Any]) -> dict[str, Any]:
-        rows, form = self._filtered(request, rows)
+    def _page(self, request: HttpRequest, rows: QuerySet[Any], form: Any) -> dict[str, Any]:
         after, before = request.GET.get("after"), request.GET.get("before")
         order = exports.reverse_order(self.order) if before else self.order
         try:

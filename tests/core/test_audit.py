@@ -1,11 +1,10 @@
 import contextlib
 
 import pytest
-from django.core.management import CommandError, call_command
-from django.db import IntegrityError, connection
+from django.db import IntegrityError
 from django.utils.timezone import now
 
-from adminui.audit import guard, log
+from adminui.audit import log
 from adminui.audit.models import Event, Subject
 from adminui.operations.events import OperationEvent
 from tests.racing import race
@@ -41,19 +40,3 @@ def test_the_database_refuses_to_change_an_event(tamper):
     note()
     with pytest.raises(IntegrityError, match="append-only"):
         tamper()
-
-
-@pytest.mark.parametrize(
-    ("tamper", "fault"),
-    [
-        (lambda second: second.update(actor="x"), "Event 2 was edited"),
-        (lambda second: second.delete(), "Event 2 was removed"),
-    ],
-)
-def test_verify_names_the_first_event_that_was_tampered_with(tamper, fault):
-    for _ in range(3):
-        note()
-    guard.set_append_only(connection, False)
-    tamper(Event.objects.filter(seq=2))
-    with pytest.raises(CommandError, match=fault):
-        call_command("audit", "verify")

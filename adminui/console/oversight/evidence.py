@@ -65,13 +65,16 @@ def of_run(run: Run) -> list[Event]:
 
 
 def _of_agent(run: Run, cleared: Event) -> list[Event]:
-    drifted = set(drift_of(run).values_list("target", flat=True))
+    findings = list(drift_of(run))
 
     def bears(event: Event) -> bool:
         if event.code in _ORIGINS or event.data.get("acceptance") == cleared.data["acceptance_id"]:
             return True
         if event.code in (IdentityEvent.DRIFTED, IdentityEvent.DRIFT_TRACED):
-            return event.at >= run.created_at and event.data.get("target") in drifted
+            return any(
+                event.reason_code == each.reason_code and each.found_at <= event.at <= (each.resolved_at or now())
+                for each in findings
+            )
         return event.code in _GATE_CLOSES and event.seq > cleared.seq and event.at <= (run.ended_at or now())
 
     return list(filter(bears, Event.objects.filter(subject_id=str(run.agent_id))))

@@ -10,8 +10,6 @@ _SHARED = {
     "audit_log": "/audit/verify/",
     "organization": "/organization/",
     "pod": "/pods/",
-    "policy": "/policies/",
-    "tag": "/tags/",
     "turnkey_user": "/organization/",
 }
 

@@ -102,7 +102,10 @@ def _known() -> Iterator[_Known]:
         yield _Known(Subject("agent", pk, name), (name,), (pk, *ids, *former_keys.get(pk, ())))
     for connection in (*Source.objects.all(), *GitHubApp.objects.all()):
         yield _Known(connection.subject, (connection.name,), (connection.pk, connection.fingerprint))
-    for subject in (*(tag.subject for tag in Tag.objects.all()), *(each.subject for each in Policy.objects.only("name"))):
+    for subject in (
+        *(tag.subject for tag in Tag.objects.all()),
+        *(each.subject for each in Policy.objects.only("name")),
+    ):
         yield _Known(subject, (subject.name,), (subject.id,))
     for person in User.objects.only("username"):
         yield _Known(person.subject, (person.username,), ())
