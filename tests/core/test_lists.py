@@ -65,6 +65,6 @@ def test_a_live_page_updates_and_filters_without_losing_typed_text(browse):
     page.get_by_label("Subject id").fill("later")
     page.get_by_text("Nothing matches").wait_for()
     log.record(OperationEvent.DUTY_DONE, Subject("thing", "later", "the newest"))
-    page.get_by_text("the newest").wait_for()
+    page.get_by_role("cell", name="the newest").wait_for()
     assert page.evaluate("document.activeElement.value") == "later"
     assert "subject=later" in page.url
