@@ -1,13 +1,14 @@
 """Celery: the queues, the nudges and the periodic work."""
 
 import logging
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from enum import StrEnum
 from functools import cache, wraps
 from typing import Any
 
-from celery import Celery, shared_task
+from celery import Celery, current_task, shared_task
 from django.conf import settings
 from django.db import transaction
 
@@ -25,20 +26,35 @@ class Queue(StrEnum):
 _schedule: dict[str, dict[str, Any]] = {}
 _sender = ThreadPoolExecutor(1, thread_name_prefix="nudge")
 
+leaving = threading.Event()
+"""Set once this process is about to exit. It then starts no task, and passes nudges on."""
+
+_TRANSPORT_OPTIONS: dict[str, dict[str, Any]] = {
+    "memory": {"polling_interval": 0.01},
+    # Without these, a Redis that vanishes with no goodbye is waited on for ever.
+    "redis": {"socket_timeout": 10, "socket_connect_timeout": 3, "socket_keepalive": True},
+}
+
+
+def in_memory() -> bool:
+    return bool(settings.BROKER_URL.startswith("memory://"))
+
 
 def make_app() -> Celery:
     app = Celery("warmgate", broker=settings.BROKER_URL, set_as_current=False)
-    in_memory = settings.BROKER_URL.startswith("memory://")
+    transport = settings.BROKER_URL.partition(":")[0].replace("rediss", "redis")
     app.conf.update(
         beat_schedule=_schedule,
         broker_connection_max_retries=None,
-        broker_transport_options={"polling_interval": 0.01} if in_memory else {},
+        broker_transport_options=_TRANSPORT_OPTIONS.get(transport, {}),
         task_default_queue=Queue.DEFAULT.value,
         task_ignore_result=True,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
-        # The in-memory transport stalls when prefetch is limited.
-        worker_prefetch_multiplier=0 if in_memory else 1,
+        # With no event loop, a worker that reaches its prefetch limit stalls for seconds before it acknowledges.
+        worker_prefetch_multiplier=0,
+        # Otherwise Celery opens a database connection for each task. The workers keep a few instead.
+        CELERY_DB_REUSE_MAX=10**18,
     )
     return app
 
@@ -52,6 +68,12 @@ def task(function: Callable[..., None]) -> str:
 
     @wraps(function)
     def guarded(*arguments: str) -> None:
+        if leaving.is_set():
+            for row_id in arguments:
+                _sender.submit(send, name, row_id, current_queue())
+            return
+        if arguments:
+            logger.info("Nudged about %s", *arguments)
         try:
             function(*arguments)
         except Exception:  # Celery would log the exception's text
@@ -59,6 +81,10 @@ def task(function: Callable[..., None]) -> str:
 
     shared_task(name=name)(guarded)
     return name
+
+
+def current_queue() -> Queue:
+    return Queue((current_task.request.delivery_info or {}).get("routing_key") or Queue.DEFAULT)
 
 
 def every(seconds: float, queue: Queue = Queue.DEFAULT) -> Callable[[Callable[[], None]], Callable[[], None]]:

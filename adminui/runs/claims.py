@@ -7,6 +7,7 @@ from adminui.operations.events import OperationEvent
 from adminui.operations.models import Duty
 from adminui.runs import pools
 from adminui.runs.models import Pod, Run
+from adminui.runs.pools import ownership
 from adminui.runs.pools.base import NothingClaimed
 
 
@@ -19,8 +20,7 @@ POD = duties.DutyKind("pod", "Pod", _remove)
 
 
 def name_for(run: Run, *, replacement: bool) -> str:
-    """The whole id: the start of a time-ordered one is shared by its neighbours."""
-    return f"run-{run.pk}" + ("-2" if replacement else "")
+    return ownership.claim_name(run.pk, replacement=replacement)
 
 
 def owe(claim: str, pool: str, run: Subject) -> Duty:

@@ -1,6 +1,8 @@
+from datetime import timedelta
 from uuid import uuid4
 
 from django.db import models
+from django.utils.timezone import now
 
 from adminui.audit.models import HasReason
 
@@ -20,3 +22,8 @@ class PoolReading(HasReason):
     warm = models.PositiveIntegerField(null=True)
     image = models.TextField(default="")
     read_at = models.DateTimeField(null=True)
+
+    @property
+    def is_stale(self) -> bool:
+        """Surveys come every few seconds, so this means that no beat or no worker is running."""
+        return self.read_at is None or now() - self.read_at > timedelta(minutes=2)
