@@ -48,7 +48,7 @@ def _page(request: HttpRequest) -> HttpResponse:
     if not user_of(request).role:
         return no_role(request)
     url = reverse("api:openapi-json")
-    options = {"url": url, "deepLinking": True, "validatorUrl": None, "defaultModelsExpandDepth": 0}
+    options = {"url": url, "docExpansion": "none", "validatorUrl": None, "defaultModelsExpandDepth": 0}
     return render(request, "ninja/reference.html", {"options": options})
 
 

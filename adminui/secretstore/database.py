@@ -67,7 +67,8 @@ class DatabaseStore:
         return None if plain is None else SecretStr(plain.decode())
 
     def delete(self, name: str) -> None:
-        SealedSecret.objects.filter(name=name).delete()
+        with holding_keys():  # before the row's lock, or a rotation and a later `put` could wait for each other
+            SealedSecret.objects.filter(name=name).delete()
 
     def names(self, prefix: str) -> list[str]:
         rows = SealedSecret.objects.filter(name__startswith=prefix).exclude(name=_FINGERPRINT_KEY)

@@ -26,12 +26,13 @@ def test_the_page_sends_a_request_and_loads_nothing_from_elsewhere(browse, origi
     page, asked = browse("auditor"), []
     page.on("request", lambda request: asked.append(request.url))
     page.goto("/api/v1/docs")
-    page.get_by_role("button", name="Authorize", exact=True).click()
+    page.locator(".auth-wrapper .authorize").click()
     page.locator(".modal-ux input").fill(tokens.create(person("auditor")).get_secret_value())
-    page.get_by_role("button", name="Apply credentials").click()
-    page.get_by_role("button", name="Close").click()
+    page.keyboard.press("Enter")
+    page.locator(".close-modal").click()
+    page.locator('[data-tag="people"]').click()
     page.locator('[data-path="/api/v1/me"]').click()
-    page.get_by_role("button", name="Try it out").click()
-    page.get_by_role("button", name="Execute").click()
+    page.locator(".try-out__btn").click()
+    page.locator(".execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text('"auditor"')
     assert [url for url in asked if not url.startswith((origin, "data:"))] == []
