@@ -9,9 +9,11 @@ ICONS = {
 }
 
 _STATES = {
-    "good": "accepted active allow approved completed connected done gone healthy passed proven ready removed warm",
-    "busy": "checking claimed launching provisioning queued releasing revoking running starting stopping streaming",
-    "warn": "drifted due inconclusive locked orphaned outstanding paused stale unproven waiting",
+    "good": """accepted active allow approved completed connected done gone granted healthy passed proven ready
+        removed warm""",
+    "busy": """checking claimed connecting launching provisioning queued releasing repairing revoking running starting
+        stopping streaming""",
+    "warn": "drifted due inconclusive locked orphaned outstanding paused reauthorize stale unproven waiting",
     "bad": "denied deny down failed refused rejected",
 }
 TONES = {state: tone for tone, states in _STATES.items() for state in states.split()}

@@ -45,7 +45,7 @@ def plots() -> dict[str, Any]:
     return {
         "launches": _drawn(launches, f"{sum(bar.value for bar in launches):,.0f} in {DAYS} days"),
         "times": _drawn(times, _as_time(_median_ms(over_all_days(Metric.LAUNCH_MS)))),
-        "warm": _drawn(warm, "average, by hour"),
+        "warm": _drawn(warm, f"{warm[-1].says} this hour"),
         "refusals": _refusals(over_all_days(Metric.REFUSED, Metric.FAILED), since=days[0]),
     }
 
