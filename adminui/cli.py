@@ -21,7 +21,8 @@ usage: warmgate COMMAND [options]
   token      create an API token
   recover    make an admin, or let a locked-out one back in
   secrets    check the secret store, rotate its key, or move to another
-  audit      verify the audit log
+  audit      verify the audit log or an evidence bundle
+  connect    connect the organization of a tk admin profile
   standin    run one stand-in alone
 
 `warmgate COMMAND --help` explains one. `warmgate help` lists Django's commands too."""

@@ -87,6 +87,7 @@ class Duty(AboutSubject, HasReason):
         ]
         indexes = [
             models.Index(fields=["subject_id", "id"], name="duty_by_subject"),
+            models.Index(fields=["state", "subject_kind"], name="duty_by_state"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="duty_due"),
         ]
 

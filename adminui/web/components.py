@@ -6,11 +6,11 @@ from typing import Any
 
 from django import template
 from django.templatetags.static import static
-from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
+from adminui.audit.text import exact as exact_time
 from adminui.operations import timeline
 from adminui.operations.kinds import KINDS
 from adminui.operations.models import Operation
@@ -49,7 +49,7 @@ def when(moment: datetime | None) -> SafeString:
     """The exact time with its zone. The page's script shows it as an age, and keeps the exact one at hand."""
     if not moment:
         return mark_safe('<span class="muted">—</span>')
-    exact = f"{moment.astimezone(timezone.get_default_timezone()):%Y-%m-%d %H:%M:%S %Z}"
+    exact = exact_time(moment)
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, exact)
 
 

@@ -15,7 +15,7 @@ METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 # These check a credential of their own, or need none.
 OPEN = r"/(healthz|metrics|mcp|accounts/.*|agent-host/.*|api/runs/.*|api/v1/(openapi.json)?)"
 # A person's own password and tokens, and checking the audit log.
-ANYONE_CHANGES = r"/people/me/|.*/tokens/ID/revoke/?|.*/audit/(verify|verifications)/?|/search/"
+ANYONE_CHANGES = r"/people/me/|.*/tokens/ID/revoke/?|.*/audit/(verify|verifications)/?|.*/search/?"
 STOPS = (
     r".*/(release|cancel|lock|pause|deny|stop)/?|/cleanup/(preview|clean)/|/api/v1/cleanup|/organization/changes/ID/"
 )
@@ -23,7 +23,8 @@ ADMIN_CHANGES = (
     r"(/api/v1)?/(capabilities|providers|repositories|github-apps|grants|tags|policies|people|webhooks)\b.*"
     r"|(/api/v1)?/organization/(key/?|connect)?|.*/give-up/?|.*/eras.*"
 )
-FORMS = r".*/(new|edit|change|enter|copilot|created|key)/|.*/eras.*"
+# Reading these is a part of making a change.
+FORMS = r".*/(new|edit|change|enter|copilot|created|key)/|.*/eras.*|.*/authorization"
 CONTENT = r".*/(patch|diff)/?"
 
 
@@ -37,7 +38,7 @@ def routes(patterns=None, prefix="/"):
 
 
 def filled(route):
-    return re.sub(r"<int:\w+>", "999999", re.sub(r"<(?!int:)[^>]+>|\{\w+\}", str(uuid4()), route))
+    return shape(re.sub(r"<int:\w+>|\{(person_id|seq)\}", "999999", route)).replace("ID", str(uuid4()))
 
 
 def shape(route):
@@ -61,7 +62,7 @@ def allowed(role, route, method):
 
     if role == "admin":
         return True
-    if method == "GET" and not (among(FORMS) and not route.startswith("/api/")):
+    if method == "GET" and not among(FORMS):
         return role != "support" or not among(CONTENT)
     if among(ANYONE_CHANGES):
         return True
@@ -78,7 +79,7 @@ def test_each_role_may_do_exactly_what_it_should(role, signed_in, api):
         seen = {401: "unknown", 403: "refused", 405: "not taken", 500: "broken"}.get(reply.status_code, "allowed")
         if seen != expected:
             wrong.append(f"{method} {route}: {seen}, not {expected}")
-    assert wrong == []
+    assert not wrong, "\n".join(wrong)
 
 
 def test_a_stranger_gets_nothing_and_neither_does_a_person_with_no_role(signed_in, api, database):
