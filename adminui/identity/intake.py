@@ -22,8 +22,10 @@ def _squeezed(text: str) -> str:
 
 
 def _is_public_shaped(digits: str) -> bool:
-    if len(digits) in (66, 130):
+    if len(digits) == 66:
         return not digits.startswith("00")
+    if len(digits) == 130:
+        return digits.startswith("04")
     return digits.startswith(("02", "03")) and len(digits) != 64 and len(digits) < 70
 
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 from functools import wraps
 from typing import Any
 
+from django.db.models import Q
 from django.utils.timezone import now
 
 from adminui.audit.models import Subject
@@ -103,9 +104,14 @@ def write(job: Job, change: Write, *, urgent: bool = False) -> dict[str, Any]:
 
 
 def _withdraw(duty: Duty) -> None:
-    if not Operation.objects.filter(ended_at=None, data__writing=duty.target).exists():
-        with session.client() as client:
-            submissions.withdraw(client, duty.target, duty.subject, Refused(general.CANCELLED))
+    if Operation.objects.filter(ended_at=None, data__writing=duty.target).exists():
+        return  # another operation wants the same change, and sees it through
+    with session.client() as client:
+        if not submissions.withdraw(client, duty.target, duty.subject, Refused(general.CANCELLED)):
+            return
+    if duty.subject_kind in ("agent", "batch"):
+        its_agents = Agent.objects.filter(Q(pk=duty.subject_id) | Q(batch_id=duty.subject_id))
+        its_agents.filter(state=Agent.State.REFUSED).update(user_asked_for=False)
 
 
 UNFINISHED_WRITE = DutyKind("turnkey_write", "Unfinished write at Turnkey", _withdraw)

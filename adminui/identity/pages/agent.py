@@ -83,7 +83,8 @@ def agent_page(request: HttpRequest, pk: UUID) -> HttpResponse:
 
     moved = operation and (operation.updated_at, operation.state)
     version = (latest, moved, online, common.overview_version())
-    return live(request, "identity/agent.html", context, version=version, every=0.5 if busy else 2)
+    every = 0.25 if common.is_checking() or (busy and (online or not agent.user_id)) else 1 if busy else 2
+    return live(request, "identity/agent.html", context, version=version, every=every)
 
 
 def _details(agent: Agent) -> dict[str, Any]:

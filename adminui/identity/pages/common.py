@@ -34,14 +34,17 @@ def overview(directory: Directory | None = None) -> dict[str, Any]:
         "organization": organization,
         "connected": bool(organization and organization.connected_at),
         "warnings": health.warnings(organization, directory or Directory.load()),
-        "checking": engine.of(ORGANIZATION).filter(kind=checks.CHECK.name, ended_at=None).exists(),
+        "checking": is_checking(),
     }
+
+
+def is_checking() -> bool:
+    return engine.of(ORGANIZATION).filter(kind=checks.CHECK.name, ended_at=None).exists()
 
 
 def overview_version() -> object:
     """A read-back that finds nothing is no event, but pages show when it was."""
-    checking = engine.of(ORGANIZATION).filter(ended_at=None).count()
-    return Organization.objects.values_list("read_at", "read_failed_at").first(), checking
+    return Organization.objects.values_list("read_at", "read_failed_at").first(), is_checking()
 
 
 def back(request: HttpRequest, otherwise: str) -> HttpResponse:

@@ -69,15 +69,17 @@ def finish(key: str, subject: Subject, activity: Activity | None = None, refusal
             log.record(IdentityEvent.WRITE_REFUSED if refusal else IdentityEvent.WRITE_DONE, subject, refusal, **facts)
 
 
-def withdraw(turnkey: Turnkey, key: str, subject: Subject, why: Refused) -> None:
-    """Nobody waits for this write any longer: see that it cannot complete later."""
+def withdraw(turnkey: Turnkey, key: str, subject: Subject, why: Refused) -> bool:
+    """Nobody waits for this write any longer: see that it cannot complete later. True if it certainly never did."""
     submission = Submission.objects.filter(pk=key).first()
     if submission is None:
-        return
+        return False
     activity = _look_up(turnkey, submission)
     if activity and activity.pending:
         activity = reject(turnkey, activity, subject)
-    finish(key, subject, activity, None if activity and activity.completed else why)
+    completed = activity is not None and activity.completed
+    finish(key, subject, activity, None if completed else why)
+    return not completed
 
 
 def reject(turnkey: Turnkey, activity: Activity, subject: Subject) -> Activity:
