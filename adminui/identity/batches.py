@@ -34,6 +34,13 @@ class Row:
     """The agent that already has this name and key."""
 
 
+def decode(content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Refused(reasons.LIST_UNREADABLE, "The file is not UTF-8 text. Save it as CSV UTF-8.") from None
+
+
 def read(text: str) -> list[Row]:
     if len(text) > MAX_CHARACTERS:
         raise Refused(reasons.LIST_UNREADABLE, f"It has over {MAX_CHARACTERS:,} characters.")

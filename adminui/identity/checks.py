@@ -6,10 +6,10 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils.timezone import now
 
-from adminui.audit import actor, log
+from adminui.audit import log
 from adminui.clients.turnkey import writes
 from adminui.identity import agents
-from adminui.identity.drift import compare, fence, patrol
+from adminui.identity.drift import blame, compare, fence, patrol, readback
 from adminui.identity.drift.mirror import Directory
 from adminui.identity.editing import change_ended
 from adminui.identity.events import IdentityEvent
@@ -38,14 +38,15 @@ def tick() -> None:
 
 def ask_for_proofs() -> None:
     """Once nothing is wrong with a drifted agent any longer, ask its host, once, for a new acceptance."""
-    drifted = list(Agent.objects.filter(state=Agent.State.DRIFTED, reason_code=reasons.DRIFTED.code))
+    unasked = [reason.code for reason in (reasons.DRIFTED, *blame.CAUSES)]  # any other is how a proof or repair ended
+    drifted = list(Agent.objects.filter(state=Agent.State.DRIFTED, reason_code__in=unasked))
     if not drifted:
         return
     directory = Directory.load()
     standing = fence.standing(session.connected(), directory.tags, directory.policies)
     for agent in drifted:
         if not compare.of_agent(agent, standing, directory):
-            with suppress(Refused), actor.acting_as(actor.Actor()):
+            with suppress(Refused), readback.as_warmgate():
                 agents.prove(agent)
 
 

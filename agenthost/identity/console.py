@@ -56,11 +56,12 @@ class Console:
             enrolment.STAMP_HEADER: stamp.get_secret_value(),
         }
         status, content = self._post(body, headers)
+        if status >= 500 or status == 429:
+            raise Unreachable(f"The console at {self.origin} cannot answer now (HTTP {status}).")
         try:
             return Reply.model_validate_json(content)
         except ValidationError:
-            error = Unreachable if status >= 500 or status == 429 else HostError
-            raise error(f"{self.origin} did not answer as a Warmgate console does (HTTP {status}).") from None
+            raise HostError(f"{self.origin} did not answer as a Warmgate console does (HTTP {status}).") from None
 
     def _over_http(self, body: bytes, headers: dict[str, str]) -> tuple[int, bytes]:
         headers = {**headers, "Content-Type": "application/json"}

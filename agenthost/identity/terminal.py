@@ -16,7 +16,7 @@ from agenthost.wire.enrolment import Ask, Standing, Why
 
 EAGER, EAGER_FOR, IDLE = 0.1, 5, 1.0
 """Seconds: poll eagerly for a while after anything happens, then settle down."""
-OUTAGE_PATIENCE = 120
+PATIENCE = 120
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -68,8 +68,12 @@ def follow(host: Host, ask: Ask | None, *, for_ever: bool = False) -> Iterator[S
         seen: Standing | str | None
         try:
             seen = host.exchange(ask)
-        except Unreachable as error:
-            if not for_ever and (answered_at is None or time.monotonic() - answered_at > OUTAGE_PATIENCE):
+        except HostError as error:
+            if answered_at is None:
+                may_pass = for_ever and isinstance(error, Unreachable)
+            else:
+                may_pass = for_ever or (isinstance(error, Unreachable) and time.monotonic() - answered_at < PATIENCE)
+            if not may_pass:
                 raise
             seen = f"{error} Still trying."
         else:

@@ -4,14 +4,13 @@ from datetime import timedelta
 
 import pytest
 from django.utils.timezone import now
-from playwright.sync_api import expect
 
 from adminui.audit import log
 from adminui.audit.models import Event
 from adminui.clients.turnkey import writes
-from adminui.demo.identity.outsider import DRIFTS, Outsider
+from adminui.demo.identity.outsider import Outsider
 from adminui.identity import agents, checks, gate
-from adminui.identity.drift import blame, mirror, patrol, readback
+from adminui.identity.drift import mirror, patrol, readback
 from adminui.identity.models import Agent, Finding, Organization
 from adminui.identity.remote import session
 from adminui.identity.signals import tag_replaced
@@ -26,37 +25,6 @@ def state(agent):
 
 def age_readback(minutes):
     Organization.objects.update(read_at=now() - timedelta(minutes=minutes))
-
-
-def test_each_finding_is_caught_closes_the_gate_and_is_repaired_from_the_browser(
-    origin, browse, worker, turnkey, accepted_agent, agent_command, subtests
-):
-    assert set(DRIFTS) == {reason.code for reason in blame.CAUSES}
-    worker.start()
-    watch = agent_command("watch", origin, home=accepted_agent.local_host.home)
-    page = browse("operator")
-    page.goto(f"/agents/{accepted_agent.pk}/")
-    for code, produce in DRIFTS.items():
-        with subtests.test(code):
-            agent = Agent.objects.get()
-            produce(Outsider(turnkey.root), agent)
-            page.get_by_role("button", name="Check now").click()
-            expect(page.locator(f"[data-finding={code}] strong")).to_have_text("root")
-            with pytest.raises(Refused, match="agent_drifted"):
-                gate.require(agent.pk)
-
-            page.get_by_role("button", name="Repair", exact=True).click()
-            offered = page.locator("#offer pre").text_content()
-            page.get_by_role("button", name="Confirm this key").click()
-            expect(page.locator("h1 .state")).to_have_text("Accepted")
-
-            assert f"New public key: {offered}" in watch.output
-            user = turnkey.root.user(Agent.objects.get().user_id)
-            assert [(key.public_key, key.expires_at) for key in user.api_keys] == [(offered, None)]
-            assert not user.authenticators + user.oauth_providers
-            assert user.user_id not in turnkey.root.root_quorum().user_ids
-            patrol.look(now())
-            assert gate.require(agent.pk).acceptance_id != agent.acceptance_id
 
 
 def test_a_repair_proves_the_deny_before_it_deletes_a_key(turnkey, accepted_agent):

@@ -23,7 +23,7 @@ from agenthost.identity.profiles import Profiles
 from agenthost.wire.stamp import Key
 
 RATE = 1000
-ACCEPTED = ("log-reader", "docs-writer", "triage-bot", "release-notes")
+IN_A_BATCH = ("log-reader", "docs-writer", "triage-bot")
 
 
 def seed(outsider: Outsider, url: str) -> None:
@@ -32,9 +32,11 @@ def seed(outsider: Outsider, url: str) -> None:
     with actor.acting_as(actor.Actor("operator")):
         _fail_an_acceptance(outsider)
         _finish(checks.restore_fence())
-        its_hosts = [_host() for _ in ACCEPTED]
-        rows = "\n".join(f"{name} {_key(host)}" for name, host in zip(ACCEPTED, its_hosts, strict=True))
+        its_hosts = [_host() for _ in IN_A_BATCH]
+        rows = "\n".join(f"{name} {_key(host)}" for name, host in zip(IN_A_BATCH, its_hosts, strict=True))
         _finish(batches.start(batches.read(rows)))
+        its_hosts.append(_host())
+        agents.provision(name="release-notes", public_key=_key(its_hosts[-1]))
         _answer(its_hosts)
     outsider.extra_key(Agent.objects.get(name="log-reader"))
     _work_done_elsewhere(outsider, url)

@@ -12,7 +12,7 @@ from adminui.reasons import Refused
 
 
 def look(since: datetime) -> None:
-    with session.client(readback.since(since), urgent=True) as turnkey:
+    with session.client(readback.since(since), urgent=True) as turnkey, readback.as_warmgate():
         blame.trace(turnkey)
         approvals.refresh(turnkey)
 

@@ -1,6 +1,7 @@
 """The read-back: four requests that refresh the mirror and close the gate of every agent whose fence changed."""
 
 import threading
+from contextlib import AbstractContextManager
 from datetime import datetime, timedelta
 from functools import cache, partial
 from uuid import UUID
@@ -36,7 +37,7 @@ def since(moment: datetime) -> Organization:
     organization = session.connected()
     if _covers(organization, moment):
         return organization
-    with _reading, actor.acting_as(actor.Actor(request_id=actor.current().request_id)):
+    with _reading, as_warmgate():
         organization = session.connected()
         if _covers(organization, moment):
             return organization
@@ -46,6 +47,11 @@ def since(moment: datetime) -> Organization:
             if _read(organization):
                 break
     return session.connected()
+
+
+def as_warmgate() -> AbstractContextManager[actor.Actor]:
+    """What a read-back sees is not the doing of whoever asked for it."""
+    return actor.acting_as(actor.Actor(request_id=actor.current().request_id))
 
 
 def _covers(organization: Organization, moment: datetime) -> bool:

@@ -18,6 +18,7 @@ from adminui.audit.models import Event
 from adminui.identity import agents, gate
 from adminui.identity.drift import compare, fence
 from adminui.identity.drift.mirror import Directory
+from adminui.identity.events import IdentityEvent
 from adminui.identity.handoff import hand_off
 from adminui.identity.hosts import own_origin
 from adminui.identity.models import Agent, Tag
@@ -29,6 +30,7 @@ from adminui.web.listing import Listing
 from adminui.web.live import live
 
 HOST_ONLINE_WITHIN = timedelta(seconds=10)
+MILESTONES = [code for code in IdentityEvent if code.startswith("agent.") and not code.startswith("agent.proof_")]
 
 
 class AgentFilter(django_filters.FilterSet):  # type: ignore[misc]
@@ -105,7 +107,7 @@ def _details(agent: Agent) -> dict[str, Any]:
         "witnessed": agent.acceptances.exclude(witnessed_at=None).order_by("pk").last(),
         "hand_off": hand_off(agent),
         "outstanding": duties.of(agent.subject).filter(state=Duty.State.DUE).exclude(reason_code=""),
-        "events": Event.objects.filter(subject_id=str(agent.pk)).order_by("-seq")[:12],
+        "events": Event.objects.filter(subject_id=str(agent.pk), code__in=MILESTONES).order_by("-seq")[:6],
     }
 
 

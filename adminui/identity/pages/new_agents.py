@@ -19,7 +19,6 @@ from adminui.identity.pages import common
 from adminui.identity.pages.common import guarded
 from adminui.operations.models import Operation
 from adminui.reasons import Refused
-from adminui.reasons import identity as reasons
 from adminui.web import errors
 from adminui.web.forms import Form, form_page, posted
 from adminui.web.live import live
@@ -97,7 +96,8 @@ def batch_new(request: HttpRequest) -> HttpResponse:
         return render(request, "identity/batch_new.html", {"form": form, **common.overview()})
     text, rows, refusal = request.POST.get("agents", ""), [], None
     try:
-        text = _uploaded(request) or text
+        if files := request.FILES.getlist("file"):
+            text = batches.decode(files[0].read())
         rows = batches.read(text)
         if "provision" in request.POST:
             return redirect("batch", batches.start(rows).subject_id)
@@ -109,14 +109,6 @@ def batch_new(request: HttpRequest) -> HttpResponse:
     rows = batches.preview(rows, Directory.load())
     shown = {"form": form, "rows": rows, "ready": sum(not row.refusal and not row.agent for row in rows)}
     return render(request, "identity/batch_new.html", shown | common.overview(), status=422 if refusal else 200)
-
-
-def _uploaded(request: HttpRequest) -> str:
-    files = request.FILES.getlist("file")
-    try:
-        return str(files[0].read().decode("utf-8-sig")) if files else ""
-    except UnicodeDecodeError:
-        raise Refused(reasons.LIST_UNREADABLE, "The file is not UTF-8 text. Save it as CSV UTF-8.") from None
 
 
 @requires(Permission.VIEW)

@@ -26,7 +26,9 @@ def naming(tag: Tag, directory: Directory) -> list[Policy]:
 
 @register.filter
 def plain(constant: str) -> str:
-    """`OUTCOME_DENY_IMPLICIT` reads as "Deny implicit"."""
+    """Turnkey says `OUTCOME_DENY_IMPLICIT` of a policy that had no say."""
+    if constant == "OUTCOME_DENY_IMPLICIT":
+        return "Did not match"
     return re.sub("^(OUTCOME|ACTIVITY_STATUS)_", "", constant).replace("_", " ").capitalize()
 
 
