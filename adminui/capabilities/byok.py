@@ -8,6 +8,7 @@ from pydantic import SecretStr
 from adminui.audit import log
 from adminui.capabilities import entry, sources
 from adminui.capabilities.credential import Credential
+from adminui.capabilities.custody import changing_secrets
 from adminui.capabilities.events import CapabilityEvent
 from adminui.capabilities.models import Provider, Source, State
 from adminui.reasons import Refused
@@ -44,11 +45,11 @@ class Settings:
 
 
 def add(name: str, settings: Settings) -> Provider:
-    provider = Provider(name=entry.provider_name(name), state=State.ACTIVE, **settings.columns())
-    with log.change():
-        columns = _store_key(provider, settings.api_key) | _store_headers(provider, settings.headers or SecretStr(""))
-        vars(provider).update(columns)
-        sources.add(provider, **settings.columns(), **columns)
+    key, headers = entry.api_key(settings.api_key), settings.headers or SecretStr("")
+    columns = settings.columns() | _describing(key, headers)
+    provider = Provider(name=entry.provider_name(name), state=State.ACTIVE, **columns)
+    with changing_secrets(provider), log.change():
+        _store(sources.add(provider, **columns), key, headers)
     return provider
 
 
@@ -56,19 +57,20 @@ def change(provider: Provider, settings: Settings) -> Provider:
     """Also restores a revoked provider. Saving what is already there changes nothing, so it stops no run."""
     require(provider)
     columns = settings.columns()
-    with log.change():
+    with changing_secrets(provider), log.change():
         provider = sources.locked(provider)
         moved = (columns["kind"], columns["base_url"]) != (provider.kind, provider.base_url)
         if moved and (not settings.api_key or (provider.header_names and settings.headers is None)):
             raise Refused(reasons.KEY_NEEDED_AGAIN)
-        if settings.api_key or provider.state == State.REVOKED:
-            columns |= _store_key(provider, settings.api_key)
+        keeps_key = not settings.api_key and provider.state != State.REVOKED
+        key = store.get(provider.secret_name(KEY)) if keeps_key else entry.api_key(settings.api_key)
+        headers = _headers(provider) if settings.headers is None else settings.headers
+        columns |= _describing(key, headers)
         changed = {name: value for name, value in columns.items() if value != getattr(provider, name)}
-        if settings.headers is not None and settings.headers != _stored_headers(provider):
-            changed |= _store_headers(provider, settings.headers)
-        if changed:
+        if changed or not _is_stored(provider, key, headers):
             sources.advance(provider, State.ACTIVE, test_state="", **changed)
             log.record(CapabilityEvent.CHANGED, provider.subject, version=provider.version, **changed)
+            _store(provider, key, headers)
     return provider
 
 
@@ -78,7 +80,7 @@ def require(provider: Provider) -> None:
 
 
 def configuration(provider: Provider) -> ByokProvider:
-    headers = entry.headers(store.get(provider.secret_name(HEADERS))) if provider.header_names else None
+    headers = entry.headers(_headers(provider)) or None
     return ByokProvider.model_validate(
         {
             "id": str(provider.pk),
@@ -109,23 +111,23 @@ def credential(provider: Provider) -> Credential:
     )
 
 
-def _store_key(provider: Provider, entered: SecretStr | None) -> dict[str, Any]:
-    key = entry.api_key(entered)
-    store.put(provider.secret_name(KEY), key)
-    return {"fingerprint": store.fingerprint(key)}
+def _describing(key: SecretStr, headers: SecretStr) -> dict[str, Any]:
+    return {"fingerprint": store.fingerprint(key), "header_names": list(entry.headers(headers))}
 
 
-def _stored_headers(provider: Provider) -> SecretStr | None:
-    """None if they cannot be opened: entering them again is the cure for that."""
+def _headers(provider: Provider) -> SecretStr:
+    return store.get(provider.secret_name(HEADERS)) if provider.header_names else SecretStr("")
+
+
+def _is_stored(provider: Provider, key: SecretStr, headers: SecretStr) -> bool:
+    """False also if they cannot be opened: entering them again is the cure for that."""
     try:
-        return store.find(provider.secret_name(HEADERS)) or SecretStr("")
+        return (store.get(provider.secret_name(KEY)), _headers(provider)) == (key, headers)
     except Refused:
-        return None
+        return False
 
 
-def _store_headers(provider: Provider, lines: SecretStr) -> dict[str, Any]:
-    if names := list(entry.headers(lines)):
-        store.put(provider.secret_name(HEADERS), lines)
-    else:
-        store.delete(provider.secret_name(HEADERS))
-    return {"header_names": names}
+def _store(provider: Provider, key: SecretStr, headers: SecretStr) -> None:
+    store.put(provider.secret_name(KEY), key)
+    if provider.header_names:
+        store.put(provider.secret_name(HEADERS), headers)

@@ -6,6 +6,7 @@ from functools import partial
 
 from adminui.audit import log
 from adminui.capabilities import copilot_tokens, entry, github_entry, sources
+from adminui.capabilities.custody import changing_secrets
 from adminui.capabilities.events import CapabilityEvent
 from adminui.capabilities.models import Provider, Source, State
 from adminui.clients.github import IN_DOUBT, UserToken
@@ -30,10 +31,9 @@ def authorize_again(provider: Provider, *, model: str, client_id: str, github_ur
     """Drops the stored tokens first, so none goes to another address. Also restores a revoked provider."""
     _require(provider)
     columns = _columns(model, client_id, github_url)
-    with log.change():
+    with changing_secrets(provider), log.change():
         provider = sources.locked(provider)
         if provider.state != State.CONNECTING or any(getattr(provider, name) != columns[name] for name in columns):
-            sources.forget_secrets(provider)
             sources.advance(provider, State.CONNECTING, **copilot_tokens.NONE, **columns)
             log.record(CapabilityEvent.AUTHORIZATION_STARTED, provider.subject, **columns)
             sources.start(AUTHORIZE, provider)
@@ -61,7 +61,7 @@ def _columns(model: str, client_id: str, github_url: str) -> dict[str, str]:
 def request_code(job: Job) -> str:
     provider = sources.target(Provider, job)
     code = provider.github.request_device_code(provider.client_id)
-    with sources.writing(Provider, job) as provider:
+    with changing_secrets(provider), sources.writing(Provider, job) as provider:
         sources.keep_briefly(provider, code.device_code)
         job.data |= {"user_code": code.user_code, "lifetime": code.expires_in}
         _pace(job, code.interval)
@@ -73,7 +73,7 @@ def await_approval(job: Job) -> str:
     if provider.state == State.CONNECTING:
         token = _poll(job, provider)
         login = _login(provider, token)
-        with sources.writing(Provider, job) as provider:
+        with changing_secrets(provider), sources.writing(Provider, job) as provider:
             sources.connected(provider, login=login, **copilot_tokens.save(provider, token))
     return f"Approved by `{provider.login}`." if provider.login else "Approved."
 

@@ -16,6 +16,7 @@ from adminui.audit import log
 from adminui.audit.models import Subject
 from adminui.capabilities import snapshots, sources
 from adminui.capabilities.credential import Credential
+from adminui.capabilities.custody import changing_secrets
 from adminui.capabilities.events import CapabilityEvent
 from adminui.capabilities.models import Provider, Snapshot, State
 from adminui.clients.github import IN_DOUBT, UserToken
@@ -39,9 +40,9 @@ HOLD = duties.DutyKind("copilot_hold", "Hold on refreshing the Copilot token", l
 
 def save(provider: Provider, token: UserToken) -> dict[str, Any]:
     """Store the pair, and return the columns that describe it."""
-    store.put(provider.secret_name(ACCESS), token.access_token)
-    if token.refresh_token:
+    if token.refresh_token:  # first: if the other write fails, this one gets a new pair
         store.put(provider.secret_name(REFRESH), token.refresh_token)
+    store.put(provider.secret_name(ACCESS), token.access_token)
     return {
         "fingerprint": store.fingerprint(token.access_token),
         "token_expires_at": _after(token.expires_in),
@@ -114,9 +115,8 @@ def _refresh(provider: Provider, refresh_token: SecretStr, *, in_doubt: bool) ->
 
 def _lose_authorization(provider: Provider) -> None:
     refusal = Refused(reasons.REAUTHORIZE)
-    with log.change():
+    with changing_secrets(provider), log.change():
         if current := _same_token(provider):
-            sources.forget_secrets(current)
             sources.update(current, state=State.REAUTHORIZE, refreshing_until=None, **current.because(refusal))
             log.record(CapabilityEvent.AUTHORIZATION_LOST, current.subject, refusal)
 

@@ -11,6 +11,7 @@ from pydantic import SecretStr
 
 from adminui.audit import actor, log
 from adminui.capabilities import entry, github_entry, sources
+from adminui.capabilities.custody import changing_secrets
 from adminui.capabilities.events import CapabilityEvent
 from adminui.capabilities.models import GitHubApp, State
 from adminui.clients import github
@@ -39,7 +40,8 @@ def enter(*, app_id: str, private_key: SecretStr | None, github_url: str) -> Git
     key = github_entry.private_key(private_key)
     with log.change():
         app = GitHubApp.objects.filter(**columns).first()
-        return _check_key(app or sources.add(GitHubApp(name=f"App {columns['app_id']}", **columns), **columns), key)
+        app = app or sources.add(GitHubApp(name=f"App {columns['app_id']}", state=State.REFUSED, **columns), **columns)
+    return _check_key(app, key)
 
 
 def replace_key(app: GitHubApp, *, app_id: str, private_key: SecretStr | None) -> GitHubApp:
@@ -48,7 +50,7 @@ def replace_key(app: GitHubApp, *, app_id: str, private_key: SecretStr | None) -
 
 
 def _check_key(app: GitHubApp, key: SecretStr, app_id: str = "") -> GitHubApp:
-    with log.change():
+    with changing_secrets(app), log.change():
         app = sources.locked(app)
         sources.advance(app, State.CONNECTING)
         sources.keep_briefly(app, key)
@@ -86,7 +88,7 @@ def manifest_form(app: GitHubApp) -> dict[str, str] | None:
 
 
 def receive_code(app: GitHubApp, *, code: SecretStr, state: str) -> None:
-    with log.change():
+    with changing_secrets(app), log.change():
         app = sources.locked(app)
         if not (code and constant_time_compare(state, _state(app)) and _awaits_code(app)):
             raise Refused(reasons.MANIFEST_STATE_MISMATCH)
@@ -130,9 +132,9 @@ def check_key(job: Job) -> str:
 
 def _connect(job: Job, found: github.App, key: SecretStr) -> None:
     facts = {"name": found.name, "slug": found.slug, "owner": found.owner.login if found.owner else ""}
-    with sources.writing(GitHubApp, job) as app:
-        store.put(app.secret_name(KEY), key)
+    with changing_secrets(sources.target(GitHubApp, job)), sources.writing(GitHubApp, job) as app:
         sources.connected(app, app_id=str(found.id), fingerprint=store.fingerprint(key), **facts)
+        store.put(app.secret_name(KEY), key)
 
 
 _ended = partial(sources.connecting_ended, GitHubApp)

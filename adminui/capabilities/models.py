@@ -41,8 +41,12 @@ class Connection(HasReason):
     def url(self) -> str:
         return reverse(self.subject.kind, args=[self.id])
 
+    @property
+    def secret_folder(self) -> str:
+        return f"{self.subject.kind}/{self.id}/"
+
     def secret_name(self, part: str = "") -> str:
-        return f"{self.subject.kind}/{self.id}/{part}"
+        return f"{self.secret_folder}{self.version}/{part}"
 
 
 class GitHubApp(Connection):
@@ -55,6 +59,10 @@ class GitHubApp(Connection):
     @property
     def subject(self) -> Subject:
         return Subject("github_app", self.id, self.name)
+
+    def secret_name(self, part: str = "") -> str:
+        """By fingerprint, as its key stays in use while a new version's is checked."""
+        return f"{self.secret_folder}{self.fingerprint or 'none'}/{part}"
 
     @property
     def github(self) -> GitHub:

@@ -1,5 +1,6 @@
 """Installation tokens for one repository. Each has its duty before it exists, and is stored until it is revoked."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 from uuid import UUID, uuid4
 
@@ -57,17 +58,28 @@ def mint(
             duties.close(duty, Duty.State.DONE, OperationEvent.DUTY_DONE)
         raise
     as_asked = _is_as_asked(minted, repository, permissions)
+    if not as_asked:
+        duties.call_in(row)  # before it is stored, so that no later call finds the token held and hands it out
+    _keep(duty, minted.token)
     with log.change():
-        store.put(duty.target, minted.token)
         row.update(expires_at=minted.expires_at + CLOCK_MARGIN)
         facts = {"repository": repository.name, "permissions": scope(permissions), "expires_at": minted.expires_at}
         log.record(CapabilityEvent.TOKEN_MINTED, subject, fingerprint=store.fingerprint(minted.token), **facts)
-        if not as_asked:
-            duties.call_in(row)  # in this transaction, so that no later call finds the token held and hands it out
     if not as_asked:
         duties.settle(row)
         raise Refused(reasons.TOKEN_TOO_WIDE)
     return minted
+
+
+def _keep(duty: Duty, token: SecretStr) -> None:
+    """A token that cannot be stored could never be revoked later, so it is revoked now."""
+    try:
+        store.put(duty.target, token)
+    except Refused:
+        with suppress(Refused):
+            _revoke_at_github(duty, token)
+        revoke_now(Duty.objects.filter(pk=duty.pk))
+        raise
 
 
 def open_duties() -> QuerySet[Duty]:
@@ -112,19 +124,22 @@ def _credential(repository: Repository, token: SecretStr, expires_at: datetime) 
 
 def _revoke(duty: Duty) -> None:
     token = store.find(duty.target)
-    if token is None:
-        if open_duties().filter(pk=duty.pk).exists():  # otherwise an overlapping attempt has just revoked it
+    if not Duty.objects.filter(pk=duty.pk, data__revoked=True).exists():
+        if token is None:
             raise Refused(reasons.MINT_REPLY_LOST)
-        return
-    try:
-        GitHub(duty.data["web_url"], duty.data["api_url"]).revoke(token)
-    except Refused:
-        if duty.expires_at and duty.expires_at - CLOCK_MARGIN <= now():
-            store.delete(duty.target)
-        raise
-    with log.change():  # together: an open duty without its token would read as a lost reply
-        duties.close(duty, Duty.State.DONE, OperationEvent.DUTY_DONE)
-        store.delete(duty.target)
+        try:
+            _revoke_at_github(duty, token)
+        except Refused:
+            if duty.expires_at and duty.expires_at - CLOCK_MARGIN <= now():
+                store.delete(duty.target)
+            raise
+    store.delete(duty.target)
+
+
+def _revoke_at_github(duty: Duty, token: SecretStr) -> None:
+    GitHub(duty.data["web_url"], duty.data["api_url"]).revoke(token)
+    # Noted before the token is deleted: an open duty without its token would otherwise read as a lost reply.
+    Duty.objects.filter(pk=duty.pk).update(data=duty.data | {"revoked": True})
 
 
 TOKEN = duties.DutyKind("repository_token", "Repository token", _revoke)

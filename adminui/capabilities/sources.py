@@ -59,11 +59,6 @@ def advance(connection: Connection, state: State, **fields: Any) -> None:
     update(connection, state=state, version=connection.version + 1, **connection.because(None), **fields)
 
 
-def forget_secrets(connection: Connection) -> None:
-    for name in store.names(connection.secret_name()):
-        store.delete(name)
-
-
 def start(kind: Kind, connection: Connection, **data: Any) -> None:
     engine.start(kind, connection.subject, version=connection.version, **data)
 
@@ -101,7 +96,7 @@ def keep_briefly(connection: Connection, secret: SecretStr) -> None:
 
 
 def brief_secret(connection: Connection, version: int | None = None) -> str:
-    return connection.secret_name(f"pending-{version or connection.version}")
+    return f"{connection.secret_folder}pending-{version or connection.version}"
 
 
 def connected(connection: Connection, **facts: Any) -> None:

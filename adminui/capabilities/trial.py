@@ -15,13 +15,11 @@ from agenthost.models import check_provider
 
 
 def add_and_test(name: str, settings: byok.Settings) -> Provider:
-    with log.change():
-        return start(byok.add(name, settings))
+    return start(byok.add(name, settings))
 
 
 def change_and_test(provider: Provider, settings: byok.Settings) -> Provider:
-    with log.change():
-        return start(byok.change(provider, settings))
+    return start(byok.change(provider, settings))
 
 
 def start(provider: Provider) -> Provider:

@@ -60,9 +60,9 @@ def test_the_device_flow_shows_admins_the_user_code_and_nobody_a_secret(begin, s
 
     provider.refresh_from_db()
     assert (provider.state, provider.login) == ("active", "demo-user")
-    stored = sorted(store.names(provider.secret_name()))
+    stored = sorted(store.names(provider.secret_folder))
     assert stored == [provider.secret_name("access-token"), provider.secret_name("refresh-token")]
-    assert Duty.objects.get().state == "done"
+    assert Duty.objects.get(kind="stored_secret").state == "done"
     shown += signed_in("admin").get(provider.url).text + recorded()
     assert not any(secret.get_secret_value() in shown for secret in [*hidden, *map(store.get, stored)])
 
@@ -88,7 +88,7 @@ def test_a_declined_or_expired_code_can_be_tried_again(begin, signed_in, worker,
         github.world.clock_offset = 901
     worker.skip_ahead()
     assert shown_reason(admin.get(provider.url)) == code
-    assert store.names(provider.secret_name()) == []
+    assert store.names(provider.secret_folder) == []
 
     admin.post(f"{provider.url}change/", {"model": "auto", "client_id": github.client_id, "github_url": github.url})
     worker.drain()

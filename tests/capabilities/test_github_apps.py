@@ -52,7 +52,7 @@ def test_the_manifest_code_is_exchanged_by_a_worker_and_then_forgotten(created, 
 
     app = GitHubApp.objects.get()
     assert (app.state, app.slug, app.owner) == ("active", "acme-agents", "acme")
-    assert store.names(app.secret_name()) == [app.secret_name("private-key")]
+    assert store.names(app.secret_folder) == [app.secret_name("private-key")]
     assert app.github.app(github_apps.signed(app)).slug == "acme-agents"
     assert "PRIVATE KEY" not in admin.get(page).text + recorded()
     assert "still open" in admin.get(path, query, follow=True).text

@@ -62,7 +62,8 @@ def test_a_failed_test_shows_its_reason(signed_in, worker, form, recorded, chang
     page = admin.post(NEW, form | change()).url
     worker.drain()
     assert shown_reason(admin.get(page)) == code
-    assert events(Provider.objects.get().subject) == ["source.added", "provider.test_started", "provider.test_failed"]
+    codes = ["duty.opened", "source.added", "duty.done", "provider.test_started", "provider.test_failed"]
+    assert events(Provider.objects.get().subject) == codes
     assert "sk-wrong-marker" not in recorded()
 
 

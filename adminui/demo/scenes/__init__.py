@@ -10,4 +10,4 @@ from types import ModuleType
 
 
 def scenes() -> list[ModuleType]:
-    return [import_module(f"{__name__}.{name}") for name in ("identity", "capabilities", "runs", "console")]
+    return [import_module(f"{__name__}.{name}") for name in ("identity", "capabilities", "runs", "console", "people")]
