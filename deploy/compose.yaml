@@ -10,6 +10,7 @@ services:
       WARMGATE_ORIGIN: https://${WARMGATE_HOST:?Set it in .env}
       WARMGATE_ENCRYPTION_KEY: ${WARMGATE_ENCRYPTION_KEY:?Set it in .env}
       WARMGATE_SESSION_KEY: ${WARMGATE_SESSION_KEY:?Set it in .env}
+      WARMGATE_AUDIT_SIGNING_KEY: ${WARMGATE_AUDIT_SIGNING_KEY:?Set it in .env}
     volumes: [data:/data]
     networks: [front, back]
     cap_drop: [ALL]

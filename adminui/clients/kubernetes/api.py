@@ -173,14 +173,12 @@ class Api:
 def _transport() -> Iterator[None]:
     try:
         yield
-        return
-    except requests.exceptions.SSLError:
-        reason = reasons.UNTRUSTED
-    except (requests.RequestException, ValueError):
-        reason = reasons.UNREACHABLE
+    except (requests.RequestException, ValueError) as error:
+        # A balancer with no server behind it hangs up in mid-handshake, which is an SSLError too.
+        distrust = isinstance(error, requests.exceptions.SSLError) and "certificate" in str(error).lower()
+        raise Refused(reasons.UNTRUSTED if distrust else reasons.UNREACHABLE) from None
     except OSError:  # a token or certificate file
-        reason = reasons.NO_CREDENTIALS
-    raise Refused(reason)  # outside the handler: the exception holds the request, and so the token
+        raise Refused(reasons.NO_CREDENTIALS) from None
 
 
 def _status(reply: requests.Response) -> Json:

@@ -1,12 +1,16 @@
+import secrets
 from argparse import ArgumentParser
 from contextlib import ExitStack
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandError
+from pydantic import SecretStr
 
+from adminui.accounts import people
+from adminui.accounts.models import User
+from adminui.accounts.roles import Role
 from adminui.console import process
-from adminui.console.management.commands import admin
 from adminui.web.commands import WarmgateCommand
 
 
@@ -35,4 +39,8 @@ class Command(WarmgateCommand):
         """Runs once the database is ready, before any work starts."""
 
     def welcome(self) -> list[str]:
-        return admin.make_first()
+        if User.objects.exists():
+            return []
+        password = SecretStr(secrets.token_urlsafe(15))
+        people.add(username="admin", role=Role.ADMIN, password=password)
+        return ["Sign in as   admin", f"Password     {password.get_secret_value()}  (shown only this once)"]
