@@ -58,7 +58,7 @@ def _open_source() -> None:
 
 
 def _copy(model: type[Model]) -> int:
-    fields, quote, count = model._meta.concrete_fields, connection.ops.quote_name, 0
+    fields, quote, count = model._meta.local_concrete_fields, connection.ops.quote_name, 0
     table, columns = quote(model._meta.db_table), ", ".join(quote(str(field.column)) for field in fields)
     rows = model._base_manager.using(_SOURCE).order_by().values_list(*(field.attname for field in fields))
     with connection.cursor() as cursor:

@@ -23,6 +23,7 @@ def replicas(settings, tmp_path):
     settings.SERVING = Serving(replicated=True, proxies=1)
     settings.KUBERNETES = Kubernetes(pools=("agents",), with_local_pool=False, tls_folder=tmp_path / "console")
     settings.ORIGIN, settings.BROKER_URL = "https://warmgate.example.com", "redis://127.0.0.1/0"
+    settings.POD_CALLBACK_ORIGIN = "http://warmgate.warmgate.svc:8000"
     settings.ENCRYPTION_KEY = settings.SECRET_KEY = settings.AUDIT_SIGNING_KEY = "k" * 64
     return settings
 
