@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.conf import settings
 from django.utils.timezone import now
@@ -13,7 +15,7 @@ from tests.fixtures.browser import confirm
 
 @pytest.fixture(scope="module")
 def window(chromium):
-    """Shared, and without scripts, so that it is quick and shows only what was reloaded."""
+    """Shared, and without scripts, so that fifteen repairs are quick."""
     context = chromium.new_context(java_script_enabled=False)
     yield context.new_page()
     context.close()
@@ -27,11 +29,15 @@ def test_each_finding_is_caught_closes_the_gate_and_is_repaired(
     window.context.add_cookies([{"name": session.key, "value": session.value, "url": origin}])
     host = accepted_agent.local_host
 
+    def work_before_the_page_loads(route):
+        reply = route.fetch(max_redirects=0)
+        host.work()
+        route.fulfill(response=reply)
+
     def press(label):
+        window.route(re.compile("/(check|repair|confirm)/$"), work_before_the_page_loads, times=1)
         with window.expect_navigation():
             window.locator(f'button:text-is("{label}")').dispatch_event("click")
-        host.work()
-        window.reload()
 
     DRIFTS[code](Outsider(turnkey.root), accepted_agent)
     window.goto(f"{origin}/agents/{accepted_agent.pk}/")

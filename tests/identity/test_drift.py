@@ -27,6 +27,15 @@ def age_readback(minutes):
     Organization.objects.update(read_at=now() - timedelta(minutes=minutes))
 
 
+def test_a_finding_refuses_launches_and_further_turns(api, worker, turnkey, agent, upstream, launch):
+    run = launch()
+    Outsider(turnkey.root).extra_key(agent)
+    patrol.look(now())
+    turn = api("operator").post(f"/api/v1/runs/{run.pk}/turns", {"prompt": "And again."})
+    assert (run.state, turn.json()["reason"]["code"]) == ("ready", "agent_drifted")
+    assert launch().reason_code == "agent_drifted"
+
+
 def test_a_repair_proves_the_deny_before_it_deletes_a_key(turnkey, accepted_agent):
     outsider, host = Outsider(turnkey.root), accepted_agent.local_host
     outsider.extra_key(accepted_agent)
