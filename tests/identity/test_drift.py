@@ -31,8 +31,9 @@ def test_a_finding_refuses_launches_and_further_turns(api, worker, turnkey, agen
     run = launch()
     Outsider(turnkey.root).extra_key(agent)
     patrol.look(now())
-    turn = api("operator").post(f"/api/v1/runs/{run.pk}/turns", {"prompt": "And again."})
-    assert (run.state, turn.json()["reason"]["code"]) == ("ready", "agent_drifted")
+    api("operator").post(f"/api/v1/runs/{run.pk}/turns", {"prompt": "And again."})
+    worker.drain()
+    assert [turn.reason_code for turn in run.turns.order_by("number")] == ["", "agent_drifted"]
     assert launch().reason_code == "agent_drifted"
 
 

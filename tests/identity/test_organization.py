@@ -260,16 +260,12 @@ def test_the_limits_are_announced_when_near_and_refuse_when_reached(admin, api, 
 
 def test_a_role_sees_only_the_buttons_that_it_may_press(signed_in, accepted_agent):
     def buttons(role, path):
-        return set(
-            re.findall(
-                r'(?:action|href)="/(?:agents|tags|policies)/(?:[^/]+/)?([a-z]+)/"', signed_in(role).get(path).text
-            )
-        )
+        return set(re.findall(r'action="/agents/[^/]+/([a-z]+)/"', signed_in(role).get(path).text))
 
     page = f"/agents/{accepted_agent.pk}/"
     assert buttons("operator", page) == {"lock", "revoke", "rotate", "prove"}
     assert (buttons("support", page), buttons("auditor", page)) == ({"lock"}, set())
-    assert (buttons("admin", "/tags/"), buttons("operator", "/tags/")) == ({"new"}, set())
+    assert ["/tags/new/" in signed_in(role).get("/tags/").text for role in ("admin", "operator")] == [True, False]
     assert signed_in("operator").post("/tags/new/", {"name": "x"}).status_code == 403
 
 

@@ -103,7 +103,7 @@ def copy_tags(agents: Iterable[Agent], directory: Directory) -> None:
         tag_ids = directory.tags.keys() & set(member.tag_ids if member else ())
         if tag_ids != carried.get(agent.pk, set()):
             Agent.tags.through.objects.filter(agent=agent).delete()
-            agent.tags.add(*map(UUID, tag_ids))
+            agent.tags.add(*Tag.objects.filter(pk__in=tag_ids))
             names = sorted(directory.tags[tag_id].name for tag_id in tag_ids)
             log.record(IdentityEvent.TAGS_CHANGED, agent.subject, tags=names or "none")
 
