@@ -3,7 +3,6 @@
 import fcntl
 import os
 import secrets
-import shutil
 import signal
 import socket
 import subprocess
@@ -20,6 +19,7 @@ from pydantic import SecretStr
 
 from adminui.reasons import Refused
 from adminui.reasons.pod import LOCAL_POD_NOT_STARTED
+from agenthost.host.removal import remove_folder
 
 START_SECONDS = 60
 _LOG = "pod.log"
@@ -67,7 +67,7 @@ class LocalPod:
                 return False
             time.sleep(0.002)
         self._gone = True
-        return _remove(self.folder)
+        return remove_folder(self.folder)
 
 
 class Nursery:
@@ -103,7 +103,7 @@ class Nursery:
     def sweep(self) -> set[str]:
         """Removes the folders of dead pods, an earlier console's too. A pod that is not named in the result is gone."""
         with self._lock:
-            return {folder.name for folder in self.folder.glob("pod-*") if _in_use(folder) or not _remove(folder)}
+            return {folder.name for folder in self.folder.glob("pod-*") if _in_use(folder) or not remove_folder(folder)}
 
     def close(self) -> None:
         with self._lock:
@@ -142,7 +142,7 @@ class Nursery:
         uid, secret = uuid4(), SecretStr(secrets.token_urlsafe(32))
         folder = self.folder / f"pod-{uid.hex[:12]}"
         with ExitStack() as undo:
-            undo.callback(_remove, folder)
+            undo.callback(remove_folder, folder)
             try:
                 lifeline, theirs = socket.socketpair()
                 undo.enter_context(lifeline)
@@ -202,8 +202,3 @@ def _in_use(folder: Path) -> bool:
     except OSError as error:
         return not isinstance(error, FileNotFoundError)
     return False
-
-
-def _remove(folder: Path) -> bool:
-    shutil.rmtree(folder, ignore_errors=True)
-    return not folder.exists()

@@ -1,6 +1,6 @@
 """What can go wrong between the launcher and a pod, and between a pod and its model."""
 
-from adminui.reasons import Reason, Refused
+from adminui.reasons import Reason, Refused, workspace
 from agenthost.wire.failures import Failure
 
 _RETRY = "Retry the run: it gets a fresh pod."
@@ -84,6 +84,9 @@ TURN_UNREADABLE = Reason("turn_unreadable", "The pod sent a frame that cannot be
 TURN_NOT_REPLAYABLE = Reason("turn_not_replayable", "The turn's stream was lost, and the pod cannot replay it.", _RETRY)
 TURN_TOO_LARGE = Reason("turn_too_large", "The turn's output passed the size limit.", "Ask for a shorter answer.")
 TURN_TIMED_OUT = Reason("turn_timed_out", "The turn ran past its time limit.", "Split the task into smaller turns.")
+TURN_TOO_MANY_STEPS = Reason(
+    "turn_too_many_steps", "The turn reached its limit of 200 model requests.", "Split the task into smaller turns."
+)
 TURN_STALLED = Reason(
     "turn_stalled", "The turn was silent for too long.", "Check the provider's status, then retry the run."
 )
@@ -189,6 +192,7 @@ _POD_CODES: dict[Reason, tuple[str, ...]] = {
     TURN_TIMED_OUT: (Failure.TIMEOUT, "github_copilot_turn_timeout", "a2a_turn_timeout"),
     TURN_STALLED: (Failure.STALLED, "github_copilot_turn_stalled", "a2a_stream_idle_timeout"),
     TURN_TOO_LARGE: (Failure.TOO_LARGE,),
+    TURN_TOO_MANY_STEPS: (Failure.TOO_MANY_STEPS,),
     TURN_CANCELLED: (Failure.CANCELLED,),
     TURN_FAILED: (Failure.INTERNAL,),
     TURN_TRUNCATED: ("agent_host_turn_incomplete",),
@@ -196,13 +200,12 @@ _POD_CODES: dict[Reason, tuple[str, ...]] = {
     POD_BUSY: ("turn_in_progress",),
     POD_RUN_MISMATCH: ("run_mismatch",),
     COMMAND_TIMED_OUT: ("shell_execution_timeout",),
-    WRITEBACK_FAILED: ("writeback_invalid", "writeback_nested_repository_failed"),
+    WRITEBACK_FAILED: (Failure.WRITEBACK, "writeback_nested_repository_failed"),
     POD_STORAGE_FULL: ("insufficient_ephemeral_storage",),
     POD_SETUP_FAILED: ("agenthost_configure_unexpected_exception",),
     WORKSPACE_PATH_INVALID: ("workspace_path_invalid",),
     WORKSPACE_REJECTED: (
         "workspace_mode_invalid",
-        "workspace_mode_unsupported",
         "workspace_source_ref_invalid",
         "workspace_configuration_invalid",
         "workspace_commit_identity_invalid",
@@ -220,7 +223,7 @@ _POD_CODES: dict[Reason, tuple[str, ...]] = {
         "fallback_workspace_already_prepared",
     ),
 }
-BY_POD_CODE: dict[str, Reason] = {code: reason for reason, codes in _POD_CODES.items() for code in codes}
+BY_POD_CODE = workspace.BY_POD_CODE | {code: reason for reason, codes in _POD_CODES.items() for code in codes}
 """The reason for each code that a pod, ours or upstream's, may send. It covers every `Failure`."""
 
 

@@ -20,7 +20,9 @@ def admit(body: bytes) -> ConfigureRequest:
     _check_purpose(request)
     if request.workspace_mode is not WorkspaceMode.SHARED:
         _check_local_workspace(request)
-        raise Rejection(422, "This host offers only the Shared workspace mode.", code="workspace_mode_unsupported")
+    elsewhere = request.shared_directory or request.workspace_mode is not WorkspaceMode.SHARED
+    if request.repository and (elsewhere or request.purpose is Purpose.OPERATOR_ASSISTANT):
+        raise Rejection(422, "A repository is cloned into a workspace of its own.", code="workspace_mode_invalid")
     return request
 
 
@@ -40,6 +42,8 @@ def _check_purpose(request: ConfigureRequest) -> None:
     mode = request.workspace_mode
     if implements != (mode is WorkspaceMode.LOCAL_WRITABLE) or (builds and mode is not WorkspaceMode.LOCAL_READ_ONLY):
         raise Rejection(422, "This purpose cannot use this workspace mode.", code="workspace_mode_invalid")
+    if request.purpose is Purpose.OPERATOR_ASSISTANT and mode is not WorkspaceMode.SHARED:
+        raise Rejection(422, "The assistant has no workspace.", code="workspace_mode_invalid")
     if implements and request.source_ref != f"agentweaver/{request.run_id}":
         raise Rejection(422, "sourceRef must be agentweaver/<runId>.", code="workspace_source_ref_invalid")
 

@@ -1,8 +1,6 @@
 """The host's routes. `Guard` has checked the caller before any of them runs."""
 
-import asyncio
 from importlib.metadata import version
-from typing import TypeVar
 
 from pydantic import ValidationError
 from starlette.requests import Request
@@ -11,19 +9,17 @@ from starlette.routing import Route, Router
 from starlette.types import ASGIApp
 
 from agenthost.host.admission import admit
+from agenthost.host.bodies import parse, read
 from agenthost.host.guard import Guard
 from agenthost.host.pod import Pod
 from agenthost.host.rejection import Rejection
-from agenthost.host.run import Run
-from agenthost.host.settings import MAX_BODY_BYTES, MAX_CONFIGURE_BYTES, REQUEST_SECONDS
+from agenthost.host.settings import MAX_BODY_BYTES, MAX_CONFIGURE_BYTES
 from agenthost.host.turn import Turn
+from agenthost.host.work_routes import WorkRoutes
+from agenthost.previews.routes import PreviewRoutes
 from agenthost.wire import a2a
-from agenthost.wire.base import WireModel, first_problem
+from agenthost.wire.base import first_problem
 from agenthost.wire.configure import STATE_HEADER, McpTokenRequest, Purpose
-
-Body = TypeVar("Body", bound=WireModel)
-
-_JSON_TYPES = ("application/json", "application/a2a+json")
 
 
 def build_app(pod: Pod) -> ASGIApp:
@@ -38,7 +34,8 @@ def build_app(pod: Pod) -> ASGIApp:
         Route(a2a.CANCEL_PATH, routes.cancel, methods=["POST"]),
         Route("/a2a/agent/card", routes.card),
         Route("/a2a/agent/v1/card", routes.card),
-        Route("/tool-approvals/{request_id}", routes.approval),
+        *WorkRoutes(pod).table,
+        *PreviewRoutes(pod).table,
     ]
     return Guard(Router(table, redirect_slashes=False), pod)
 
@@ -47,42 +44,37 @@ class _Routes:
     def __init__(self, pod: Pod) -> None:
         self._pod = pod
 
-    @property
-    def _run(self) -> Run:
-        assert self._pod.run, "the guard answers 503 until the pod is ready"
-        return self._pod.run
-
     async def health(self, request: Request) -> Response:
         return JSONResponse("ready" if self._pod.run else "standby", headers={STATE_HEADER: self._pod.state})
 
     async def configure(self, request: Request) -> Response:
-        run = await self._pod.configure(admit(await _read(request, MAX_CONFIGURE_BYTES)))
+        run = await self._pod.configure(admit(await read(request, MAX_CONFIGURE_BYTES)))
         directory = run.workspace.directory
         return JSONResponse({"configured": True, "runId": run.config.run_id, "effectiveWorkingDirectory": directory})
 
     async def renew_mcp_token(self, request: Request) -> Response:
-        renewal = await _parse(request, McpTokenRequest)
-        self._run.refuse_other_runs(renewal.run_id)
-        if not renewal.mcp_broker_token or self._run.config.purpose is not Purpose.OPERATOR_ASSISTANT:
+        renewal = await parse(request, McpTokenRequest)
+        self._pod.ready_run.refuse_other_runs(renewal.run_id)
+        if not renewal.mcp_broker_token or self._pod.ready_run.config.purpose is not Purpose.OPERATOR_ASSISTANT:
             raise Rejection(400, "Only an OperatorAssistant run takes an mcpBrokerToken, which must not be blank")
-        self._run.mcp_broker_token = renewal.mcp_broker_token
+        self._pod.ready_run.mcp_broker_token = renewal.mcp_broker_token
         return Response(status_code=204)
 
     async def turn(self, request: Request) -> Response:
-        body = await _read(request, MAX_BODY_BYTES)
+        body = await read(request, MAX_BODY_BYTES)
         try:
             turn = a2a.TurnRequest.from_wire(body)
         except ValueError as error:
             problem = first_problem(error) if isinstance(error, ValidationError) else "The setup part is not base64."
             raise Rejection(400, problem, code="turn_invalid") from None
-        return _events(self._run.start_turn(turn), after=0)
+        return _events(self._pod.ready_run.start_turn(turn), after=0)
 
     async def replay(self, request: Request) -> Response:
-        reference = await _parse(request, a2a.TurnReference)
-        return _events(self._run.find_turn(reference), after=reference.after)
+        reference = await parse(request, a2a.TurnReference)
+        return _events(self._pod.ready_run.find_turn(reference), after=reference.after)
 
     async def cancel(self, request: Request) -> Response:
-        turn = self._run.find_turn(await _parse(request, a2a.TurnReference))
+        turn = self._pod.ready_run.find_turn(await parse(request, a2a.TurnReference))
         return JSONResponse({"cancelled": await turn.cancel()})
 
     async def card(self, request: Request) -> Response:
@@ -100,38 +92,8 @@ class _Routes:
             }
         )
 
-    async def approval(self, request: Request) -> Response:
-        """This host runs no tools, so it knows no request. A launcher uses the reply to learn whose token it holds."""
-        return JSONResponse({"resolved": False, "applied": False, "state": "unknown"}, 404)
-
 
 def _events(turn: Turn, *, after: int) -> Response:
     return StreamingResponse(
         turn.stream(after=after), media_type="text/event-stream", headers={"Cache-Control": "no-store"}
     )
-
-
-async def _parse(request: Request, model: type[Body]) -> Body:
-    try:
-        return model.model_validate_json(await _read(request, MAX_CONFIGURE_BYTES))
-    except ValidationError as error:
-        raise Rejection(400, first_problem(error)) from None
-
-
-async def _read(request: Request, limit: int) -> bytes:
-    # A web page can post any other type to a loopback port without asking first.
-    if request.headers.get("Content-Type", "").partition(";")[0].strip().lower() not in _JSON_TYPES:
-        raise Rejection(415, "Send Content-Type: application/json")
-    too_large = Rejection(413, f"The body is over {limit // 2**20} MiB")
-    if int(request.headers.get("Content-Length", 0)) > limit:
-        raise too_large
-    body = bytearray()
-    try:
-        async with asyncio.timeout(REQUEST_SECONDS):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > limit:
-                    raise too_large
-    except TimeoutError:
-        raise Rejection(408, f"The body took over {REQUEST_SECONDS} seconds to arrive") from None
-    return bytes(body)

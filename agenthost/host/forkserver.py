@@ -9,7 +9,6 @@ import gc
 import logging
 import os
 import select
-import shutil
 import signal
 import socket
 import sys
@@ -23,6 +22,7 @@ from typing import NoReturn
 
 from pydantic import SecretStr
 
+from agenthost.host.removal import remove_folder
 from agenthost.host.server import serve
 from agenthost.host.settings import HostSettings
 from agenthost.models.preload import preload
@@ -135,7 +135,7 @@ def _run_pod(settings: HostSettings, listener: socket.socket, lifeline: socket.s
 def _die_with_console(lifeline: socket.socket, folder: Path) -> None:
     with suppress(OSError):
         lifeline.recv(1)
-    shutil.rmtree(folder, ignore_errors=True)
+    remove_folder(folder)
     _kill_group(os.getpid())
 
 

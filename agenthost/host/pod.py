@@ -2,13 +2,18 @@
 
 import asyncio
 import logging
+import os
+from pathlib import Path
 
+from agenthost.git.cloning import clone
 from agenthost.host.rejection import Rejection
 from agenthost.host.run import Run
 from agenthost.host.settings import HostSettings
-from agenthost.host.workspace import Workspace, prepare_workspace
+from agenthost.host.workspace import Workspace, environment, prepare_workspace
 from agenthost.models import Conversation
 from agenthost.models.preload import preload
+from agenthost.sandbox import bubblewrap
+from agenthost.sandbox.runner import Sandbox
 from agenthost.wire.configure import ConfigureRequest
 from agenthost.wire.failures import TurnFailed
 
@@ -29,6 +34,11 @@ class Pod:
             return "ready"
         return "failed" if self._setup.done() else "configuring"
 
+    @property
+    def ready_run(self) -> Run:
+        assert self.run, "the guard answers 503 until the pod is ready"
+        return self.run
+
     async def configure(self, request: ConfigureRequest) -> Run:
         """The gate is taken with no await after its check. Setup is a task of its own, so it outlives its caller."""
         if self._setup is not None:
@@ -47,7 +57,10 @@ class Pod:
         try:
             await asyncio.to_thread(preload)
             workspace = await asyncio.to_thread(prepare_workspace, request, self.settings.scratch_root)
-            self.run = Run(request, self.settings, workspace, await self._open_conversation(request, workspace))
+            hidden = [path.resolve() for path in (self.settings.scratch_root, *map(Path, request.protected_paths))]
+            sandbox = Sandbox(workspace, hidden, await asyncio.to_thread(bubblewrap.probe))
+            checkout = await clone(request, sandbox)
+            self.run = Run(request, self.settings, sandbox, checkout, await self._open_conversation(request, workspace))
         except Exception as error:
             rejection = _as_rejection(error)
             log.error("Setup failed: %s (%s)", rejection.code, type(error).__name__)
@@ -63,13 +76,16 @@ class Pod:
         from agenthost.models.copilot import CopilotConversation
 
         assert request.copilot_credential, "admission lets no request through without a provider"
+        # The runtime holds the token and is not sandboxed, so it must read nothing that the model can write.
+        home = workspace.private / "copilot"
+        home.mkdir()
         return await CopilotConversation.start(
             request.copilot_credential,
             run_id=request.run_id,
             runtime=self.settings.copilot_runtime,
             model=self.settings.copilot_model,
-            directory=workspace.directory or str(workspace.scratch),
-            environment=workspace.environment(),
+            directory=str(home),
+            environment=environment(home=home, scratch=home, search_path=os.environ.get("PATH", os.defpath)),
         )
 
 

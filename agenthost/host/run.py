@@ -1,29 +1,44 @@
 """The one run that a pod was configured for: its credentials, its conversation and its turns."""
 
+from dataclasses import replace
 from functools import partial
 
+from agenthost.git.checkout import Checkout
 from agenthost.host.callback import validate_provider
 from agenthost.host.rejection import Rejection
 from agenthost.host.settings import HostSettings
 from agenthost.host.turn import Turn
-from agenthost.host.workspace import Workspace
-from agenthost.models import Conversation, OnText, Prompt, Usage
-from agenthost.wire.a2a import TurnReference, TurnRequest, TurnSetup
+from agenthost.models import Conversation, Prompt, Usage
+from agenthost.previews.preview import Preview
+from agenthost.sandbox.runner import Sandbox
+from agenthost.tools.approvals import Approvals
+from agenthost.tools.toolbox import Toolbox
+from agenthost.wire.a2a import TurnReference, TurnRequest, TurnSetup, Writeback
 from agenthost.wire.binding import PermissionBinding, least_binding
-from agenthost.wire.configure import ConfigureRequest
+from agenthost.wire.configure import ConfigureRequest, WorkspaceMode
+from agenthost.wire.failures import Failure, TurnFailed
 
 
 class Run:
     def __init__(
-        self, config: ConfigureRequest, settings: HostSettings, workspace: Workspace, conversation: Conversation
+        self,
+        config: ConfigureRequest,
+        settings: HostSettings,
+        sandbox: Sandbox,
+        checkout: Checkout | None,
+        conversation: Conversation,
     ) -> None:
         self.config = config
-        self.workspace = workspace
+        self.sandbox = sandbox
+        self.workspace = sandbox.workspace
+        self.checkout = checkout
+        self.approvals = Approvals(config)
+        self.previews: dict[str, Preview] = {}
         self.mcp_broker_token = config.mcp_broker_token
         """The only credential that is ever renewed."""
         self._settings = settings
         self._conversation = conversation
-        self._binding = config.effective_permission_binding or least_binding(config.run_id)
+        self.binding = config.effective_permission_binding or least_binding(config.run_id)
         self._turn: Turn | None = None
         self._received: set[str] = set()
 
@@ -45,7 +60,7 @@ class Run:
         binding = self._narrow(offered)
         prompt = Prompt(request.text, setup.system_prompt_context or "", setup.is_revision, setup.model_id)
         self._received.add(request.message_id)
-        work = partial(self._work, prompt)
+        work = partial(self._work, prompt, binding)
         self._turn = Turn(run_id=self.config.run_id, message_id=request.message_id, settings=self._settings, work=work)
         self._turn.emit("agent.turn.start", {"turnId": "0", "allowedOperations": binding.allowed_operations})
         return self._turn
@@ -59,18 +74,32 @@ class Run:
     async def close(self) -> None:
         if self._turn:
             await self._turn.cancel()
+        for preview in list(self.previews.values()):
+            await preview.stop()
         await self._conversation.close()
 
     def _narrow(self, offered: PermissionBinding | None) -> PermissionBinding:
         """A turn's binding narrows the run's for good. A turn that brings none gets the least, for that turn alone."""
         if offered is None:
-            return self._binding.intersect(least_binding(self.config.run_id))
-        if self.config.effective_permission_binding and offered.attempt != self._binding.attempt:
+            return self.binding.intersect(least_binding(self.config.run_id))
+        if self.config.effective_permission_binding and offered.attempt != self.binding.attempt:
             raise Rejection(409, "The binding is for another attempt of this run.", code="run_mismatch")
-        self._binding = self._binding.intersect(offered)
-        return self._binding
+        self.binding = self.binding.intersect(offered)
+        return self.binding
 
-    async def _work(self, prompt: Prompt, on_text: OnText) -> Usage:
+    async def _work(self, prompt: Prompt, binding: PermissionBinding, turn: Turn) -> Usage:
+        await self._check_provider()
+        tools, told = await Toolbox(self, binding, turn).open()
+        instructions = "\n\n".join(filter(None, [told, prompt.instructions]))
+        prompt = replace(prompt, instructions=instructions, tools=tools, may_go_on=self._check_provider)
+        usage = await self._conversation.answer(prompt, turn.on_text)
+        if self.checkout and self.config.workspace_mode is WorkspaceMode.LOCAL_WRITABLE:
+            try:
+                turn.writeback = Writeback(await self.checkout.write_back())
+            except Rejection:
+                raise TurnFailed(Failure.WRITEBACK) from None
+        return usage
+
+    async def _check_provider(self) -> None:
         if self.config.tool_approval_api_base_url or not self._settings.alone:
             await validate_provider(self.config)
-        return await self._conversation.answer(prompt, on_text)

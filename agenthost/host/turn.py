@@ -3,24 +3,25 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from agenthost.host.settings import MAX_ANSWER_BYTES, MAX_TURN_BYTES, HostSettings
-from agenthost.models import OnText, Usage
-from agenthost.wire.a2a import ERROR_FRAME, HEARTBEAT_FRAME, Answer, EventType, RunEvent, encode_frame
+from agenthost.models import Usage
+from agenthost.wire.a2a import ERROR_FRAME, HEARTBEAT_FRAME, Answer, EventType, RunEvent, Writeback, encode_frame
 from agenthost.wire.failures import Failure, TurnFailed
 
 log = logging.getLogger(__name__)
 
-Work = Callable[[OnText], Awaitable[Usage]]
+Work = Callable[["Turn"], Awaitable[Usage]]
 
 
 class Turn:
     def __init__(self, *, run_id: str, message_id: str, settings: HostSettings, work: Work) -> None:
         self.message_id = message_id
         self.finished = False
+        self.writeback: Writeback | None = None
         self._run_id = run_id
         self._settings = settings
         self._frames: list[bytes] = []  # the event with sequence n is at index n - 1
@@ -70,13 +71,29 @@ class Turn:
     async def _run(self, work: Work) -> Usage:
         try:
             async with asyncio.timeout(self._settings.turn_seconds), self._idle:
-                return await work(self._on_text)
+                return await work(self)
         except TimeoutError:
             raise TurnFailed(Failure.STALLED if self._idle.expired() else Failure.TIMEOUT) from None
 
-    def _on_text(self, text: str) -> None:
-        if not self._idle.expired():
-            self._idle.reschedule(asyncio.get_running_loop().time() + self._settings.idle_seconds)
+    @contextmanager
+    def using_tool(self) -> Iterator[None]:
+        """A tool has its own time limits, so the model does not count as silent meanwhile."""
+        if self.finished or self._frame_bytes > MAX_TURN_BYTES:
+            raise TurnFailed(Failure.TOO_LARGE)
+        if self._answer and not self._answer.endswith(b"\n\n"):
+            self.on_text("\n\n")
+        self._allow_silence(None)
+        try:
+            yield
+        finally:
+            self._allow_silence(self._settings.idle_seconds)
+
+    def _allow_silence(self, seconds: float | None) -> None:
+        if not (self.finished or self._idle.expired()):
+            self._idle.reschedule(seconds and asyncio.get_running_loop().time() + seconds)
+
+    def on_text(self, text: str) -> None:
+        self._allow_silence(self._settings.idle_seconds)
         if not text:
             return
         encoded = text.encode(errors="replace")  # JSON can carry half a surrogate pair, which no launcher can store
@@ -113,7 +130,7 @@ class Turn:
             },
         )
         self.emit(EventType.END, {"turnId": "0"})
-        self._append(encode_frame(self._run_id, Answer(self._answer.decode())))
+        self._append(encode_frame(self._run_id, Answer(self._answer.decode()), *filter(None, [self.writeback])))
         log.info("The turn ended after %d ms", self._elapsed_ms())
 
     def _elapsed_ms(self) -> int:

@@ -2,12 +2,28 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from agenthost.wire.configure import ByokProvider
 from agenthost.wire.failures import Failure, TurnFailed
+
+MAX_REQUESTS = 200
+"""To the model, in one turn."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    """A JSON schema."""
+    call: Callable[[dict[str, Any]], Awaitable[str]]
+
+
+async def _always() -> None:
+    pass
 
 
 @dataclass(frozen=True)
@@ -18,6 +34,9 @@ class Prompt:
     """Whether the earlier turns count. Otherwise the conversation starts again."""
     model_id: str | None = None
     """For Copilot only: a BYOK provider names its own model."""
+    tools: Sequence[Tool] = ()
+    may_go_on: Callable[[], Awaitable[None]] = _always
+    """Awaited before tool results go back to the model. Raises TurnFailed."""
 
 
 @dataclass(frozen=True)

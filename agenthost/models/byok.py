@@ -5,13 +5,12 @@ from collections.abc import Callable
 from functools import partial
 
 import httpx2
+import pydantic_ai
 from anthropic import AsyncAnthropic
 from openai import AsyncAzureOpenAI, AsyncOpenAI
-from pydantic_ai import exceptions
-from pydantic_ai.direct import model_request_stream
+from pydantic_ai import Agent, RunUsage, UsageLimits, exceptions
 from pydantic_ai.messages import (
     ModelMessage,
-    ModelRequest,
     ModelResponse,
     ModelResponseStreamEvent,
     PartDeltaEvent,
@@ -26,12 +25,13 @@ from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.azure import AzureProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 
-from agenthost.models import OnText, Prompt, Usage
+from agenthost.models import MAX_REQUESTS, OnText, Prompt, Tool, Usage
 from agenthost.models.transport import http_client
 from agenthost.wire.configure import ByokProvider
 from agenthost.wire.failures import Failure, TurnFailed
 
 log = logging.getLogger(__name__)
+pydantic_ai.BANNER_ENABLED = False  # showing it also asks the library's makers for their latest version
 
 # The vendors' clients get this in place of the key, which `_authorize` adds as the request leaves.
 _NO_KEY = "added-at-the-wire"
@@ -79,44 +79,73 @@ class ByokConversation:
     async def answer(self, prompt: Prompt, on_text: OnText) -> Usage:
         if not prompt.continues:
             self._history = []
-        request = ModelRequest.user_text_prompt(prompt.text, instructions=prompt.instructions or None)
         replies: list[httpx2.Response] = []
         try:
-            response = await self._stream([*self._history, request], on_text, replies)
+            messages, used = await self._converse(prompt, on_text, replies)
         except TurnFailed:
             raise
+        except exceptions.UsageLimitExceeded:
+            failure = Failure.TOO_MANY_STEPS
         except Exception as error:
             failure = _failure(error, replies[-1] if replies else None)
             log.warning("The model request failed: %s (%s)", failure, type(error).__name__)
         else:
-            self._history += [request, response]
-            return Usage(self._provider.model, response.usage.input_tokens, response.usage.output_tokens)
+            self._history = messages
+            return Usage(self._provider.model, used.input_tokens, used.output_tokens)
         raise TurnFailed(failure)  # outside the handler, so that the provider's words are not even its context
 
     async def close(self) -> None:
         self._history = []
 
-    async def _stream(
-        self, messages: list[ModelMessage], on_text: OnText, replies: list[httpx2.Response]
-    ) -> ModelResponse:
+    async def _converse(
+        self, prompt: Prompt, on_text: OnText, replies: list[httpx2.Response]
+    ) -> tuple[list[ModelMessage], RunUsage]:
         async def remember(reply: httpx2.Response) -> None:
             replies.append(reply)
 
         async with self._connect() as http:
             http.event_hooks = {"request": [partial(_authorize, self._provider)], "response": [remember]}
-            model = _model(self._provider, http)
-            async with model_request_stream(model, messages, model_settings=self._settings, instrument=False) as stream:
-                async for event in stream:
-                    on_text(_text_of(event))
-                response = stream.get()
-        if response.finish_reason == "error":
-            raise TurnFailed(Failure.UNAVAILABLE)
-        if response.finish_reason == "content_filter":
-            raise TurnFailed(Failure.REQUEST_REJECTED)
-        # The library makes up a finish reason for a stream that just stops; only the provider's own counts.
-        if "finish_reason" not in (response.provider_details or {}):
-            raise TurnFailed(Failure.STREAM_CUT)
-        return response
+            agent = Agent(
+                _model(self._provider, http),
+                name="run",
+                instructions=prompt.instructions or None,
+                tools=[_as_library_tool(tool) for tool in prompt.tools],
+                model_settings=self._settings,
+                retries=3,
+            )
+            limits = UsageLimits(request_limit=MAX_REQUESTS)
+            async with agent.iter(prompt.text, message_history=self._history, usage_limits=limits) as run:
+                async for node in run:
+                    if Agent.is_model_request_node(node):
+                        if replies:
+                            await prompt.may_go_on()
+                            replies.clear()
+                        async with node.stream(run.ctx) as stream:
+                            async for event in stream:
+                                on_text(_text_of(event))
+                        _check_ending(stream.response)
+                    elif Agent.is_call_tools_node(node) and not node.model_response.tool_calls:
+                        break  # even if it said nothing, where the library would ask again
+                return run.all_messages(), run.usage
+
+
+def _as_library_tool(tool: Tool) -> pydantic_ai.Tool[object]:
+    async def call(**arguments: object) -> str:
+        return await tool.call(arguments)
+
+    return pydantic_ai.Tool.from_schema(
+        call, tool.name, tool.description, tool.parameters, sequential=True, strict=False
+    )
+
+
+def _check_ending(response: ModelResponse) -> None:
+    if response.finish_reason == "error":
+        raise TurnFailed(Failure.UNAVAILABLE)
+    if response.finish_reason == "content_filter":
+        raise TurnFailed(Failure.REQUEST_REJECTED)
+    # The library makes up a finish reason for a stream that just stops; only the provider's own counts.
+    if "finish_reason" not in (response.provider_details or {}):
+        raise TurnFailed(Failure.STREAM_CUT)
 
 
 async def _authorize(provider: ByokProvider, request: httpx2.Request) -> None:

@@ -4,16 +4,18 @@ import asyncio
 import logging
 import shutil
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from agenthost.models import OnText, Prompt, Usage
+from agenthost.models import OnText, Prompt, Tool, Usage
 from agenthost.wire.configure import CopilotCredential
 from agenthost.wire.failures import Failure, TurnFailed
 
 if TYPE_CHECKING:
     from copilot import CopilotClient, CopilotSession
     from copilot.session_events import SessionErrorData, SessionEvent
+    from copilot.tools import Tool as RuntimeTool
 
 log = logging.getLogger(__name__)
 # The SDK logs the runtime's own words, which may quote the token.
@@ -38,6 +40,19 @@ _BY_TYPE = {
 }
 
 
+@dataclass(frozen=True)
+class _Call:
+    name: str
+    arguments: dict[str, Any]
+    result: asyncio.Future[str]
+
+    async def make(self, prompt: Prompt) -> None:
+        tool = next((tool for tool in prompt.tools if tool.name == self.name), None)
+        said = await tool.call(self.arguments) if tool else "Error: This turn may not use that tool."
+        await prompt.may_go_on()
+        self.result.set_result(said)
+
+
 class CopilotConversation:
     def __init__(self, client: "CopilotClient", credential: CopilotCredential, run_id: str, model: str | None) -> None:
         self._client = client
@@ -45,6 +60,7 @@ class CopilotConversation:
         self._run_id = run_id
         self._model = model
         self._session: CopilotSession | None = None
+        self._inbox: asyncio.Queue[SessionEvent | _Call] = asyncio.Queue()
 
     @classmethod
     async def start(
@@ -97,7 +113,8 @@ class CopilotConversation:
             model=prompt.model_id or self._model,
             system_message={"mode": "append", "content": prompt.instructions} if prompt.instructions else None,
             streaming=True,
-            available_tools=[],
+            tools=[self._as_runtime_tool(tool) for tool in prompt.tools],
+            available_tools=[f"custom:{tool.name}" for tool in prompt.tools],
             disabled_mcp_servers=["github-mcp-server"],
             enable_config_discovery=False,
             enable_session_store=False,
@@ -105,8 +122,22 @@ class CopilotConversation:
         )
         return self._session
 
+    def _as_runtime_tool(self, tool: Tool) -> "RuntimeTool":
+        """The turn's own task makes the call, so it ends with the turn and uses the tools of that turn's binding."""
+        from copilot.tools import Tool as RuntimeTool
+        from copilot.tools import ToolInvocation, ToolResult
+
+        async def hand_over(invocation: ToolInvocation) -> ToolResult:
+            call = _Call(tool.name, invocation.arguments or {}, asyncio.get_running_loop().create_future())
+            self._inbox.put_nowait(call)
+            return ToolResult(text_result_for_llm=await call.result)
+
+        return RuntimeTool(
+            tool.name, tool.description, hand_over, tool.parameters, overrides_built_in_tool=True, skip_permission=True
+        )
+
     async def _ask(self, session: "CopilotSession", prompt: Prompt, on_text: OnText) -> Usage:
-        events: asyncio.Queue[SessionEvent] = asyncio.Queue()
+        events = self._inbox = asyncio.Queue()
         loop = asyncio.get_running_loop()
 
         def enqueue(event: "SessionEvent") -> None:
@@ -115,19 +146,19 @@ class CopilotConversation:
         unsubscribe = session.on(enqueue)
         try:
             await session.send(prompt.text)
-            return await self._follow(events, on_text)
+            return await self._follow(prompt, on_text)
         except BaseException:
             # Wait for it to fall idle, or the next turn would take this one's last event for its own end.
             with suppress(Exception):
                 async with asyncio.timeout(2):
                     await session.abort()
-                    while (await events.get()).type.value != "session.idle":
+                    while isinstance(event := await events.get(), _Call) or event.type.value != "session.idle":
                         pass
             raise
         finally:
             unsubscribe()
 
-    async def _follow(self, events: "asyncio.Queue[SessionEvent]", on_text: OnText) -> Usage:
+    async def _follow(self, prompt: Prompt, on_text: OnText) -> Usage:
         from copilot import session_events as kinds
 
         usage, spoke = Usage(self._model or "", 0, 0), False
@@ -135,10 +166,15 @@ class CopilotConversation:
             try:
                 # Not `wait_for`, which on Python 3.11 loses a cancellation that comes together with an event.
                 async with asyncio.timeout(_PING_SECONDS):
-                    data = (await events.get()).data
+                    event = await self._inbox.get()
             except TimeoutError:
                 await self._client.ping()  # a runtime that has died sends no event to say so
                 continue
+            if isinstance(event, _Call):
+                await event.make(prompt)
+                spoke = False
+                continue
+            data = event.data
             text = data.delta_content if isinstance(data, kinds.AssistantMessageDeltaData) else ""
             on_text(text)
             spoke = spoke or bool(text)

@@ -32,6 +32,14 @@ class EventType(StrEnum):
     USAGE = "agent.turn.usage"
     END = "agent.turn.end"
     FAILED = "run.failed"
+    DEGRADED = "run.degraded"
+    SANDBOX = "sandbox.selected"
+    TOOL_CALL = "tool.call"
+    TOOL_RESULT = "tool.result"
+    TOOL_ERROR = "tool.error"
+    APPROVAL_REQUIRED = "tool.approval_required"
+    APPROVAL_RESOLVED = "tool.approval_resolved"
+    CHANGED = "workspace.changed"
 
 
 class RunEvent(WireModel):
@@ -136,9 +144,17 @@ class TurnReference(WireModel):
     """Replay starts at the event after this sequence number."""
 
 
-def encode_frame(run_id: str, content: RunEvent | Answer) -> bytes:
-    part = _raw_part(EVENT_TYPE, content.to_wire()) if isinstance(content, RunEvent) else {"text": content.text}
-    return b"data: " + json.dumps(_message("ROLE_AGENT", uuid4().hex, run_id, [part])).encode() + b"\n\n"
+def encode_frame(run_id: str, *contents: RunEvent | Answer | Writeback) -> bytes:
+    parts = [_part(content) for content in contents]
+    return b"data: " + json.dumps(_message("ROLE_AGENT", uuid4().hex, run_id, parts)).encode() + b"\n\n"
+
+
+def _part(content: RunEvent | Answer | Writeback) -> dict[str, str]:
+    if isinstance(content, Answer):
+        return {"text": content.text}
+    if isinstance(content, Writeback):
+        return _raw_part(WRITEBACK_TYPE, content.fields)
+    return _raw_part(EVENT_TYPE, content.to_wire())
 
 
 def decode_frame(data: bytes) -> list[RunEvent | Answer | Writeback | ErrorFrame]:

@@ -80,6 +80,13 @@ class PermissionBinding(WireModel):
             raise ValueError("its bindingId is not the hash of its fields")
         return self
 
+    def allows(self, operation: Operation) -> bool:
+        return operation in self.allowed_operations
+
+    @property
+    def online(self) -> bool:
+        return self.allows(Operation.NETWORK_ACCESS) and self.policy.network_enabled
+
     def intersect(self, other: "PermissionBinding") -> "PermissionBinding":
         """What both allow: a turn can narrow the binding that the pod holds, and never widen it."""
         if other == self:

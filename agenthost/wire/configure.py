@@ -6,10 +6,19 @@ from enum import StrEnum
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, AwareDatetime, StrictBool, StringConstraints, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    Field,
+    StrictBool,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 from agenthost.wire.base import Text, Token, WireModel
 from agenthost.wire.binding import PermissionBinding
+from agenthost.wire.work import Branch
 
 CONFIGURE_SECRET_HEADER = "X-Warmgate-Configure-Secret"
 STATE_HEADER = "X-Warmgate-State"
@@ -108,6 +117,20 @@ class CopilotCredential(WireModel):
         return whole and live and self.run_id in (None, run_id)
 
 
+class RemoteRepository(WireModel):
+    """A GitHub repository for the pod to clone with `repositoryAccessToken`."""
+
+    name: Annotated[str, StringConstraints(pattern=r"^[\w.-]+/[\w.-]+$")]
+    web_url: HttpUrl
+    api_url: HttpUrl
+    base_branch: Branch
+    read_only: StrictBool = False
+
+    @property
+    def clone_url(self) -> str:
+        return f"{self.web_url}/{self.name}.git"
+
+
 class ConfigureRequest(WireModel):
     run_id: Annotated[str, StringConstraints(pattern=r"^[!-~]{1,200}$")]
     """It goes into a URL and a header, so it is printable ASCII with no space."""
@@ -136,6 +159,14 @@ class ConfigureRequest(WireModel):
     auto_approve_tools: StrictBool = False
     project_id: str | None = None
     agent_name: str | None = None
+
+    # Warmgate's additions, which an upstream pod ignores
+    repository: RemoteRepository | None = None
+    shared_roots: tuple[str, ...] = ()
+    """If any are given, the shared directory must resolve to a place under one of them."""
+    protected_paths: tuple[str, ...] = ()
+    """Folders that no sandbox may show."""
+    approval_seconds: Annotated[float, Field(gt=0, le=3600)] = 300
 
     @field_validator("tool_approval_api_base_url", mode="before")
     @classmethod

@@ -24,6 +24,8 @@ class Failure(StrEnum):
     STALLED = "agent_turn_stalled"
     TOO_LARGE = "agent_turn_too_large"
     CANCELLED = "agent_turn_cancelled"
+    TOO_MANY_STEPS = "agent_turn_too_many_steps"
+    WRITEBACK = "writeback_invalid"
     INTERNAL = "agent_turn_internal_error"
 
     @property

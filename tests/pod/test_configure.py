@@ -80,7 +80,6 @@ def test_our_host_also_refuses_before_the_gate_what_it_could_not_serve(host):
     headers = host.configure_headers()
     assert host.post_configure(byokProviderConfiguration={}).status_code == 400
     assert host.post_configure(**NO_BYOK, copilotCredential=copilot(run_id="other").to_wire()).status_code == 400
-    assert host.post_configure(**LOCAL).json()["error"] == "workspace_mode_unsupported"
     assert host.post_configure(runId="run\n1", effectivePermissionBinding=None).status_code == 400
     for body in (b"{marker", b"[]", b"\xff", b"[" * 100_000):
         assert host.http("POST", "/configure", headers, data=body).status_code == 400

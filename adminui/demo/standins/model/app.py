@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import partial
+from itertools import takewhile
 
 from pydantic import ValidationError
 from starlette.applications import Starlette
@@ -16,8 +17,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from adminui.demo.standins.model.formats import ANTHROPIC, CHAT, RESPONSES, Api, ApiRequest, Reply, Stream
-from adminui.demo.standins.model.script import leaked, scripted_answer
+from adminui.demo.standins.model.formats import ANTHROPIC, CHAT, RESPONSES, Api, Reply, Stream
+from adminui.demo.standins.model.plays import next_move
+from adminui.demo.standins.model.requests import ApiRequest
+from adminui.demo.standins.model.script import Scene, leaked, pieces_of
 from agenthost.wire.base import first_problem
 
 MODEL = "stand-in"
@@ -57,9 +60,17 @@ class SeenRequest:
     messages: list[tuple[str, str]]
     """Role and text, starting with the system prompt if there is one."""
 
+    tools: set[str]
+
     @property
     def prompt(self) -> str:
-        return self.messages[-1][1]
+        return next((text for role, text in reversed(self.messages) if role == "user"), "")
+
+    @property
+    def results(self) -> list[str]:
+        """Of the tools that were called since the prompt."""
+        since = takewhile(lambda message: message[0] != "user", reversed(self.messages))
+        return [text for role, text in since if role == "tool"][::-1]
 
 
 class StandInModel:
@@ -104,7 +115,7 @@ class StandInModel:
         if problem := _problem(api, request, body):
             return _error(api, *problem)
         messages = [(str(message.role), message.text) for message in body.conversation()]
-        seen = SeenRequest(api.name, request.url.path, dict(request.headers), messages)
+        seen = SeenRequest(api.name, request.url.path, dict(request.headers), messages, body.tool_names())
         self.requests.append(seen)
         return self._answer(api, body, seen)
 
@@ -113,10 +124,12 @@ class StandInModel:
         behaviour = self._script.popleft() if self._script else _marked(seen.prompt)
         if behaviour in _ERRORS:
             return _error(api, *_ERRORS[behaviour])
-        pieces = scripted_answer(seen.prompt, sum(role == "assistant" for role, _ in seen.messages))
+        earlier_turns = sum(role == "user" for role, _ in seen.messages) - 1
+        move = next_move(Scene(seen.prompt, earlier_turns, seen.tools, self.key), seen.results)
+        pieces = pieces_of(move.text)
         if behaviour is Behaviour.ECHO_KEY:
             pieces += leaked(self.key)
-        reply = Reply(body, pieces, input_tokens=sum(len(text.split()) for _, text in seen.messages))
+        reply = Reply(body, pieces, sum(len(text.split()) for _, text in seen.messages), move.calls)
         if not body.stream:
             return JSONResponse(api.whole(reply))
         return StreamingResponse(self._play(api.stream(reply), behaviour, released), media_type="text/event-stream")

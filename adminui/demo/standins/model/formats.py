@@ -1,74 +1,15 @@
-"""The three provider APIs: what each demands of a request, and how it spells an answer, streamed or whole."""
+"""The three provider APIs: how each spells an answer, streamed or whole."""
 
 import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, Literal
+from typing import Any
 from uuid import uuid4
 
-from pydantic import BaseModel, Field
-
-Json = dict[str, Any]
-
-
-class Block(BaseModel):
-    type: str
-    text: str = ""
-
-
-class Message(BaseModel):
-    role: Literal["system", "developer", "user", "assistant"]
-    content: str | list[Block]
-
-    @property
-    def text(self) -> str:
-        return self.content if isinstance(self.content, str) else "".join(block.text for block in self.content)
-
-
-class ChatRequest(BaseModel):
-    model: str
-    stream: bool = False
-    stream_options: Json | None = None
-    messages: list[Message] = Field(min_length=1)
-
-    def conversation(self) -> list[Message]:
-        return self.messages
-
-
-class ResponsesRequest(BaseModel):
-    model: str
-    stream: bool = False
-    instructions: str | None = None
-    input: str | list[Message] = Field(min_length=1)
-    max_output_tokens: int | None = Field(None, ge=16)
-
-    def conversation(self) -> list[Message]:
-        messages = [Message(role="user", content=self.input)] if isinstance(self.input, str) else self.input
-        return _with_system(self.instructions, messages)
-
-
-class AnthropicMessage(Message):
-    role: Literal["user", "assistant"]
-
-
-class AnthropicRequest(BaseModel):
-    model: str
-    stream: bool = False
-    max_tokens: int = Field(ge=1)
-    system: str | list[Block] | None = None
-    messages: list[AnthropicMessage] = Field(min_length=1)
-
-    def conversation(self) -> list[Message]:
-        return _with_system(self.system, [*self.messages])
-
-
-def _with_system(system: str | list[Block] | None, messages: list[Message]) -> list[Message]:
-    return [Message(role="system", content=system), *messages] if system else messages
-
-
-ApiRequest = ChatRequest | ResponsesRequest | AnthropicRequest
+from adminui.demo.standins.model.requests import AnthropicRequest, ApiRequest, ChatRequest, Json, ResponsesRequest
+from adminui.demo.standins.model.script import Call
 
 
 @dataclass(frozen=True)
@@ -76,6 +17,7 @@ class Reply:
     request: ApiRequest
     pieces: list[str]
     input_tokens: int
+    calls: list[Call]
     id: str = field(default_factory=lambda: uuid4().hex)
 
     @property
@@ -100,41 +42,58 @@ def _event(data: Json) -> str:
 
 
 def _chat_whole(reply: Reply) -> Json:
+    message: Json = {"role": "assistant", "content": reply.text}
+    if reply.calls:
+        functions = [{"name": call.tool, "arguments": json.dumps(call.arguments)} for call in reply.calls]
+        message["tool_calls"] = [
+            {"index": 0, "id": f"call_{reply.id}", "type": "function", "function": it} for it in functions
+        ]
     used = {"prompt_tokens": reply.input_tokens, "completion_tokens": len(reply.pieces)}
     return {
         "id": f"chatcmpl-{reply.id}",
         "object": "chat.completion",
         "created": int(time.time()),
         "model": reply.request.model,
-        "choices": [{"index": 0, "message": {"role": "assistant", "content": reply.text}, "finish_reason": "stop"}],
+        "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls" if reply.calls else "stop"}],
         "usage": {**used, "total_tokens": sum(used.values())},
     }
 
 
 def _chat_stream(reply: Reply) -> Stream:
-    last = {**_chat_whole(reply), "object": "chat.completion.chunk", "choices": []}
+    whole = _chat_whole(reply)
+    last, [choice] = {**whole, "object": "chat.completion.chunk", "choices": []}, whole["choices"]
 
     def chunk(delta: Json, finish: str | None = None) -> str:
         return _event({**last, "usage": None, "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
 
+    calls = [chunk({"tool_calls": [call]}) for call in choice["message"].get("tool_calls", [])]
     options = getattr(reply.request, "stream_options", None) or {}
     return Stream(
         opening=[chunk({"role": "assistant", "content": ""})],
         pieces=[chunk({"content": piece}) for piece in reply.pieces],
-        closing=[chunk({}, "stop"), *([_event(last)] if options.get("include_usage") else []), "data: [DONE]\n\n"],
+        closing=[
+            *calls,
+            chunk({}, choice["finish_reason"]),
+            *([_event(last)] if options.get("include_usage") else []),
+            "data: [DONE]\n\n",
+        ],
     )
 
 
 def _responses_whole(reply: Reply) -> Json:
     part = {"type": "output_text", "text": reply.text, "annotations": []}
     item = {"id": f"msg_{reply.id}", "type": "message", "role": "assistant", "status": "completed", "content": [part]}
+    ids = {"id": f"fc_{reply.id}", "call_id": f"call_{reply.id}", "type": "function_call", "status": "completed"}
     return {
         "id": f"resp_{reply.id}",
         "object": "response",
         "created_at": int(time.time()),
         "status": "completed",
         "model": reply.request.model,
-        "output": [item],
+        "output": [
+            item,
+            *({**ids, "name": call.tool, "arguments": json.dumps(call.arguments)} for call in reply.calls),
+        ],
         "parallel_tool_calls": True,
         "tool_choice": "auto",
         "tools": [],
@@ -149,7 +108,7 @@ def _responses_whole(reply: Reply) -> Json:
 
 def _responses_stream(reply: Reply) -> Stream:
     whole, numbers = _responses_whole(reply), count()
-    item = whole["output"][0]
+    item, *calls = whole["output"]
     part = item["content"][0]
     place = {"item_id": item["id"], "output_index": 0, "content_index": 0}
 
@@ -167,19 +126,27 @@ def _responses_stream(reply: Reply) -> Stream:
             event("output_text.done", **place, text=reply.text, logprobs=[]),
             event("content_part.done", **place, part=part),
             event("output_item.done", output_index=0, item=item),
+            *(
+                event(f"output_item.{stage}", output_index=1, item=call)
+                for call in calls
+                for stage in ("added", "done")
+            ),
             event("completed", response=whole),
         ],
     )
 
 
 def _anthropic_whole(reply: Reply) -> Json:
+    calls = [
+        {"type": "tool_use", "id": f"toolu_{reply.id}", "name": it.tool, "input": it.arguments} for it in reply.calls
+    ]
     return {
         "id": f"msg_{reply.id}",
         "type": "message",
         "role": "assistant",
         "model": reply.request.model,
-        "content": [{"type": "text", "text": reply.text}],
-        "stop_reason": "end_turn",
+        "content": [{"type": "text", "text": reply.text}, *calls],
+        "stop_reason": "tool_use" if calls else "end_turn",
         "stop_sequence": None,
         "usage": reply.tokens,
     }
@@ -188,18 +155,29 @@ def _anthropic_whole(reply: Reply) -> Json:
 def _anthropic_stream(reply: Reply) -> Stream:
     start: Json = {"content": [], "stop_reason": None, "usage": {**reply.tokens, "output_tokens": 1}}
 
-    def block(stage: str, **fields: Any) -> str:
-        return _event({"type": f"content_block_{stage}", "index": 0, **fields})
+    whole = _anthropic_whole(reply)
+
+    def block(stage: str, index: int = 0, **fields: Any) -> str:
+        return _event({"type": f"content_block_{stage}", "index": index, **fields})
+
+    def tool_use(call: Json) -> str:
+        arguments = {"type": "input_json_delta", "partial_json": json.dumps(call["input"])}
+        return (
+            block("start", 1, content_block={**call, "input": {}})
+            + block("delta", 1, delta=arguments)
+            + block("stop", 1)
+        )
 
     return Stream(
         opening=[
-            _event({"type": "message_start", "message": {**_anthropic_whole(reply), **start}}),
+            _event({"type": "message_start", "message": {**whole, **start}}),
             block("start", content_block={"type": "text", "text": ""}),
         ],
         pieces=[block("delta", delta={"type": "text_delta", "text": piece}) for piece in reply.pieces],
         closing=[
             block("stop"),
-            _event({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": reply.tokens}),
+            *map(tool_use, whole["content"][1:]),
+            _event({"type": "message_delta", "delta": {"stop_reason": whole["stop_reason"]}, "usage": reply.tokens}),
             _event({"type": "message_stop"}),
         ],
     )
