@@ -155,7 +155,7 @@ def list_grants(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
 @router.post("/grants", auth=ADMINISTER, response={201: shapes.GrantOut})
 def add_grant(request: HttpRequest, body: shapes.GrantIn) -> Status[Grant]:
     source = access.repository_named(body.source) if "/" in body.source else access.provider_named(body.source)
-    return Status(201, grants.grant(source, grants.find_tag(body.tag)))
+    return Status(201, grants.grant(source, grants.find_tag(body.tag), allow_network=body.allow_network))
 
 
 @router.post("/grants/{uuid:pk}/revoke", auth=ADMINISTER, response=shapes.GrantOut)

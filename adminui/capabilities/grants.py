@@ -35,15 +35,24 @@ def live() -> QuerySet[Grant]:
     return Grant.objects.filter(revoked_at=None).annotate(label=Coalesce(name, "tag_name")).order_by("pk")
 
 
-def grant(source: Source, tag: Tag) -> Grant:
-    """Granting twice makes one grant."""
+def grant(source: Source, tag: Tag, *, allow_network: bool = False) -> Grant:
+    """Granting twice makes one grant. Granting on other terms revokes the first."""
     with log.change():
         if sources.locked(source).state == State.REVOKED:
             raise Refused(reasons.SOURCE_REVOKED, access.about(source))
-        defaults = {"tag_name": tag.name, "granted_by": actor.current().name}
+        for earlier in live().filter(source=source, tag_id=tag.pk).exclude(allow_network=allow_network):
+            revoke(earlier)
+        defaults = {"allow_network": allow_network, "tag_name": tag.name, "granted_by": actor.current().name}
         row, created = Grant.objects.get_or_create(source=source, tag_id=tag.pk, revoked_at=None, defaults=defaults)
         if created:
-            log.record(CapabilityEvent.GRANTED, source.subject, grant=row.pk, tag=tag.name, tag_id=tag.pk)
+            log.record(
+                CapabilityEvent.GRANTED,
+                source.subject,
+                grant=row.pk,
+                tag=tag.name,
+                tag_id=tag.pk,
+                network=allow_network,
+            )
     return row
 
 
@@ -60,5 +69,5 @@ def revoke(row: Grant) -> None:
 def follow_tag(*, old: Tag, new: Tag, **signal: object) -> None:
     """What was granted to the tag that every agent carried passes to its successor."""
     for row in live().filter(tag_id=old.pk):
-        grant(row.source, new)
+        grant(row.source, new, allow_network=row.allow_network)
         revoke(row)

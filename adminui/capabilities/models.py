@@ -173,6 +173,8 @@ class Grant(models.Model):
     """A plain column: a grant's history outlives the tag."""
     tag_name = models.TextField()
     version = models.PositiveIntegerField(default=1)
+    allow_network = models.BooleanField(default=False)
+    """Whether commands may reach public hosts. A run's repository grant decides, or else its provider grant."""
     granted_by = models.CharField(max_length=160)
     created_at = models.DateTimeField(default=now)
     revoked_at = models.DateTimeField(null=True)

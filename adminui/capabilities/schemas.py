@@ -69,6 +69,7 @@ class NewRepositoryIn(RepositoryIn):
 class GrantIn(Schema):
     source: Annotated[Short, Field(description="The name of a provider or a repository.")]
     tag: Annotated[Short, Field(description="A tag's name or id.")]
+    allow_network: Annotated[bool, Field(description="Lets a run's commands reach public hosts.")] = False
 
 
 class ConnectionOut(Resource):
@@ -125,6 +126,7 @@ class GrantOut(Schema):
     source: str
     tag_id: UUID
     tag_name: str
+    allow_network: bool
     granted_by: str
     created_at: datetime
     revoked_at: datetime | None

@@ -56,7 +56,7 @@ def _find(reference: UUID | str | None) -> Snapshot:
 def _insert(run: Subject, agent: Agent, source: Source, deadline: datetime) -> Snapshot:
     if refusal := access.why_unusable(source):
         raise refusal
-    grant = access.grants_of(agent).filter(source=source).order_by("pk").first()
+    grant = access.grants_of(agent).filter(source=source).order_by("-allow_network", "pk").first()
     if grant is None:
         raise Refused(reasons.NOT_GRANTED, access.about(source))
     facts = {"source_name": source.name, "source_version": source.version, "expires_at": deadline}

@@ -119,6 +119,24 @@ class AgentHostClient:
         except Refused:
             return False
 
+    def call(
+        self,
+        method: str,
+        path: str,
+        token: SecretStr,
+        body: dict[str, Any] | None,
+        *,
+        missing: Reason,
+        timeout: float,
+        limit: int,
+    ) -> object:
+        """Any other route of a configured pod: its JSON. `missing` is what a 404 means."""
+        with self._request(method, path, _bearer(token), body, timeout=timeout) as reply:
+            said = _json(reply, limit)
+        if reply.status_code != 200:
+            raise _refusal(reply, said, {**_RUN_ROUTE_REFUSALS, 404: missing})
+        return said
+
     def stream_turn(
         self, turn_token: SecretStr, turn: a2a.TurnRequest, *, limits: TurnLimits | None = None
     ) -> TurnStream:
@@ -205,12 +223,12 @@ def _bearer(token: SecretStr) -> dict[str, str]:
     return {"Authorization": f"Bearer {token.get_secret_value()}"}
 
 
-def _json(reply: requests.Response) -> object:
+def _json(reply: requests.Response, limit: int = MAX_REPLY_BYTES) -> object:
     """None for a body that is too long or is not JSON."""
-    body = b""
+    body = bytearray()
     for chunk in reply.iter_content(MAX_REPLY_BYTES):
         body += chunk
-        if len(body) > MAX_REPLY_BYTES:
+        if len(body) > limit:
             return None
     try:
         return json.loads(body)

@@ -116,12 +116,14 @@ PREVIEW_FORBIDDEN = Reason(
     "This run may not start a preview there.",
     "Use a run with a workspace, and a folder inside it.",
 )
+POD_LACKS_PREVIEWS = Reason("pod_lacks_previews", "This pod has no preview runner.", POD_LACKS_FEATURE.action)
 PREVIEW_RUNNING = Reason("preview_running", "This run already has a preview.", "Stop it first.")
 PREVIEW_GONE = Reason("preview_gone", "The preview is not running.", "Read its output, and start it again.")
 PREVIEW_NO_PORT = Reason(
     "preview_no_port", "The preview runs, but listens on no port yet.", "Probe it again, or check its command."
 )
 
+EXPLAIN_MISSING_CHANGES = (POD_LACKS_FEATURE, CHANGES_TOO_LARGE, CHANGES_UNREADABLE)
 BY_POD_CODE: dict[str, Reason] = {
     Problem.NOT_LINUX: SANDBOX_NEEDS_LINUX,
     Problem.NOT_INSTALLED: SANDBOX_NOT_INSTALLED,

@@ -11,9 +11,11 @@ from adminui.accounts.roles import Permission
 from adminui.runs import asking, release, turns
 from adminui.runs.models import Pod, Run, Turn
 from adminui.runs.schemas import PodOut, RunIn, RunOut, RunSummary, TurnIn, TurnOut
+from adminui.runs.work import api as work_api
 from adminui.web.schemas import PageOut, Paging
 
 router = Router(tags=["runs"])
+router.add_router("", work_api.router)
 VIEW, START, STOP = Bearer(Permission.VIEW), Bearer(Permission.START), Bearer(Permission.STOP)
 
 RequestKey = Annotated[str, Header(alias="Idempotency-Key", max_length=200, pattern=r"^[ -~]*$")]

@@ -9,6 +9,7 @@ from django.utils.timezone import now
 
 from adminui.audit import actor, log
 from adminui.capabilities import access
+from adminui.capabilities.models import Repository
 from adminui.identity import gate
 from adminui.identity.models import Agent
 from adminui.operations import engine
@@ -18,8 +19,10 @@ from adminui.runs import pause, pools, release, turns
 from adminui.runs.events import RunEvent
 from adminui.runs.launch import LAUNCH, sources
 from adminui.runs.models import Run
+from adminui.runs.work import workspace
 
 _SAME_REQUEST = ("agent_id", "provider_name", "repository_name", "pool", "purpose", "retry_of_id")
+_SAME_WORKSPACE = ("workspace", "base_branch", "shared_directory")
 
 
 def launch(
@@ -28,6 +31,9 @@ def launch(
     prompt: str,
     provider: str = "",
     repository: str = "",
+    base_branch: str = "",
+    read_only: bool = False,
+    shared_directory: str = "",
     pool: str = "",
     purpose: str = Run.Purpose.DEFAULT,
     stepwise: bool = False,
@@ -50,6 +56,8 @@ def launch(
         pool=pools.chosen(pool),
         deadline=now() + timedelta(minutes=settings.RUN_MAX_MINUTES),
     )
+    granted = next((source for source in chosen if isinstance(source, Repository)), None)
+    workspace.choose(run, granted, base_branch=base_branch, read_only=read_only, directory=shared_directory)
     refusals = [pause.why_not(), gate.why_not(who), *(access.why_not(who, source) for source in chosen)]
     refusal = next(filter(None, refusals), None)
     try:
@@ -77,6 +85,9 @@ def retry(run: Run, *, request_key: str | None = None) -> Run:
         prompt=run.turns.get(number=1).prompt,
         provider=run.provider_name,
         repository=run.repository_name,
+        base_branch=run.base_branch,
+        read_only=run.workspace == Run.Workspace.READ_ONLY,
+        shared_directory=run.shared_directory,
         pool=run.pool,
         purpose=run.purpose,
         request_key=request_key,
@@ -98,6 +109,7 @@ def _record_request(run: Run) -> None:
         agent=run.agent_name,
         provider=run.provider_name,
         repository=run.repository_name,
+        workspace=str(run.workspace),
         purpose=str(run.purpose),
         retry_of=run.retry_of_id,
     )
@@ -105,7 +117,7 @@ def _record_request(run: Run) -> None:
 
 def _earlier(repeat: Run, prompt: str) -> Run:
     run = Run.objects.get(launched_by=repeat.launched_by, request_key=repeat.request_key)
-    same = all(getattr(run, name) == getattr(repeat, name) for name in _SAME_REQUEST)
+    same = all(getattr(run, name) == getattr(repeat, name) for name in _SAME_REQUEST + _SAME_WORKSPACE)
     if not same or run.turns.get(number=1).prompt != prompt:
         raise Refused(reasons.KEY_REUSED)
     return run

@@ -9,9 +9,11 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_GET, require_POST
 
 from adminui.accounts.access import public
+from adminui.audit.text import storable
 from adminui.capabilities.models import Snapshot
 from adminui.runs import credentials, permits
 from adminui.runs.models import Run
+from adminui.runs.work import approvals
 from adminui.secretstore import store
 
 
@@ -43,5 +45,8 @@ def validate_provider(request: HttpRequest, pk: UUID) -> HttpResponse:
 @public
 @require_GET
 def tool_policy(request: HttpRequest, pk: UUID, tool: str) -> HttpResponse:
-    """No tool is approved in advance."""
-    return JsonResponse({"auto_approved": False}) if _caller(request, pk) else HttpResponse(status=401)
+    """Whether a person has allowed this tool for the rest of the run."""
+    run = _caller(request, pk)
+    if run is None:
+        return HttpResponse(status=401)
+    return JsonResponse({"auto_approved": approvals.is_standing(run, storable(tool)) and not permits.why_not(run)})

@@ -1,7 +1,5 @@
 """The one delivery of a run's credentials to its pinned pod."""
 
-from typing import Any
-
 from django.conf import settings
 
 from adminui.audit import log
@@ -14,6 +12,7 @@ from adminui.reasons import pod as pod_reasons
 from adminui.runs import broker, claims, credentials, pause, permits, receipts
 from adminui.runs.events import RunEvent
 from adminui.runs.models import Receipt, Run
+from adminui.runs.work import workspace
 from agenthost.wire.configure import ConfigureRequest, Purpose
 
 _REDEEM = {
@@ -48,7 +47,7 @@ def deliver(job: Job, run: Run) -> bool:
 def _assemble(run: Run) -> tuple[ConfigureRequest, list[Receipt]]:
     turn_token, preview = credentials.turn_token(run.pk), credentials.preview_credential(run.pk)
     handed, drafts = [turn_token, preview], []
-    fields: dict[str, Any] = {}
+    fields = workspace.configure_fields(run)
     for purpose, (redeem, receipt_purpose) in _REDEEM.items():
         if reference := run.snapshots.get(purpose):
             got = redeem(reference, run=run.subject)

@@ -6,6 +6,7 @@ from adminui.audit import log
 from adminui.reasons import Refused
 from adminui.reasons import runs as reasons
 from adminui.runs.models import Chunk, Run
+from adminui.runs.work.models import Changes, Preview
 
 
 def erase_content(run: Run) -> bool:
@@ -17,5 +18,8 @@ def erase_content(run: Run) -> bool:
             return False
         run.turns.update(prompt="", transcript=[])
         Chunk.objects.filter(turn__run=run).delete()
+        run.approvals.update(intention="")
+        Changes.objects.filter(run=run).update(files=[], diff="", patch=b"", patch_size=0)
+        Preview.objects.filter(run=run).update(command="", path="", log="")
     run.refresh_from_db()
     return True

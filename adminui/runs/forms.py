@@ -2,6 +2,7 @@ from typing import Any
 from uuid import uuid4
 
 from django import forms
+from django.conf import settings
 
 from adminui.capabilities.models import Provider, Repository
 from adminui.identity import gate
@@ -10,6 +11,9 @@ from adminui.runs import pools
 from adminui.runs.models import Run
 from adminui.runs.turns import LONGEST_PROMPT
 from adminui.web.forms import Form
+
+EXAMPLES: dict[str, dict[str, str]] = {}
+"""Launches that the form offers to fill in, by their label. The demo adds some."""
 
 
 class RequestForm(Form):
@@ -28,7 +32,12 @@ class LaunchForm(RequestForm):
     agent = forms.ChoiceField()
     provider = forms.ChoiceField(required=False)
     prompt = forms.CharField(widget=_prompt(8, "What should the agent do?"))
-    repository = forms.ChoiceField(required=False, help_text="The run gets a token for this one repository.")
+    repository = forms.ChoiceField(
+        required=False, help_text="The run works on a clone, and can push only its own branch."
+    )
+    base_branch = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "The default branch"}))
+    read_only = forms.BooleanField(label="Read-only", required=False, help_text="The run cannot change or push files.")
+    shared_directory = forms.CharField(required=False)
     pool = forms.ChoiceField(required=False)
     purpose = forms.ChoiceField(choices=Run.Purpose, required=False)
     stepwise = forms.BooleanField(label="Go step by step", required=False, help_text="Each step waits for your press.")
@@ -45,12 +54,28 @@ class LaunchForm(RequestForm):
         if len(pools.offered()) == 1:
             del self.fields["pool"]
         if not repositories:
-            del self.fields["repository"]
+            for name in ("repository", "base_branch", "read_only"):
+                del self.fields[name]
+        if roots := settings.SHARED_WORKSPACE_ROOTS:
+            places = " or ".join(f"`{root}`" for root in roots)
+            self.fields["shared_directory"].help_text = f"Under {places}. Left empty, the run gets a private one."
+        else:
+            del self.fields["shared_directory"]
 
     def _offer(self, name: str, choices: list[tuple[str, str]]) -> None:
         field = self.fields[name]
         assert isinstance(field, forms.ChoiceField)
         field.choices = choices
+
+    def clean(self) -> None:
+        """A field that the page hides may still hold what was typed before."""
+        data = self.cleaned_data
+        if data.get("purpose") == Run.Purpose.OPERATOR_ASSISTANT:
+            hidden = ["repository", "base_branch", "read_only", "shared_directory"]
+        else:
+            hidden = ["shared_directory"] if data.get("repository") else ["base_branch", "read_only"]
+        for name in hidden:
+            data.pop(name, None)
 
     def clean_purpose(self) -> str:
         return str(self.cleaned_data["purpose"] or Run.Purpose.DEFAULT)

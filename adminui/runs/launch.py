@@ -24,6 +24,7 @@ from adminui.runs import claims, credentials, delivery, pools, release, turns
 from adminui.runs.events import RunEvent
 from adminui.runs.models import Run
 from adminui.runs.release import run_of
+from adminui.runs.work import publishing  # noqa: F401 (a worker must know its operations)
 
 
 def sources(provider_name: str, repository_name: str) -> list[Provider | Repository]:
@@ -42,6 +43,7 @@ def prepare(job: Job) -> str:
             for source in sources(run.provider_name, run.repository_name)
         ]
         run.row.update(clearance=clearance, snapshots={snapshot.purpose: str(snapshot.pk) for snapshot in captured})
+        run.row.update(network=captured[-1].grant.allow_network)  # the repository's grant, if there is one
         credentials.owe(run.subject)
     credentials.mint(run.pk)
     return "The agent is accepted and fenced, and each capability is granted."

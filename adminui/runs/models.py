@@ -9,6 +9,7 @@ from django.utils.timezone import now
 from adminui.audit.keys import Tail
 from adminui.audit.models import HasReason, Subject
 from adminui.operations.models import new_id
+from adminui.runs.work import models as work_models  # noqa: F401
 
 Entry = dict[str, Any]
 """One item of a transcript: `{"text": ...}`, or any other event of the pod as `{"type": ..., "payload": ...}`."""
@@ -31,6 +32,13 @@ class Run(HasReason):
         DEFAULT = "Default", "Task"
         OPERATOR_ASSISTANT = "OperatorAssistant", "Operator assistant"
 
+    class Workspace(models.TextChoices):
+        PRIVATE = "private"
+        SHARED = "shared"
+        READ_ONLY = "read_only", "Local, read-only"
+        WRITABLE = "writable", "Local, writable"
+        NONE = "none"
+
     CONFIGURED = (State.RUNNING, State.STOPPING, State.READY)
     LIVE = (State.LAUNCHING, *CONFIGURED)
 
@@ -45,6 +53,13 @@ class Run(HasReason):
     agent_name = models.TextField()
     provider_name = models.TextField()
     repository_name = models.TextField(default="")
+    base_branch = models.TextField(default="", db_default="")
+    workspace = models.CharField(max_length=10, choices=Workspace, default="private", db_default="private")
+    shared_directory = models.TextField(default="", db_default="")
+    network = models.BooleanField(default=False, db_default=False)
+    """Whether its grant lets its commands reach public hosts."""
+    sandbox_problem = models.CharField(max_length=64, default="", db_default="")
+    """The code of the reason why its pod has no sandbox."""
     launched_by = models.CharField(max_length=160)
     request_key = models.CharField(max_length=200, null=True)
     retry_of = models.ForeignKey("self", models.PROTECT, null=True, related_name="retries")
@@ -102,6 +117,10 @@ class Run(HasReason):
     @property
     def is_live(self) -> bool:
         return self.state in self.LIVE
+
+    @property
+    def has_checkout(self) -> bool:
+        return self.workspace in (self.Workspace.READ_ONLY, self.Workspace.WRITABLE)
 
     @property
     def idle_until(self) -> datetime | None:

@@ -8,7 +8,10 @@ from adminui.identity.models import Agent
 from adminui.reasons import Refused
 from adminui.reasons import runs as reasons
 from adminui.runs.models import Run
-from agenthost.wire.binding import PermissionBinding, least_binding
+from agenthost.wire.binding import Operation, PermissionBinding, SandboxPolicy, issue_binding
+
+DESTRUCTIVE = ("git push", "git reset --hard", "git clean", "rm -r", "rm -fr", "rm -R")
+"""A command that holds one of these waits for a person, even once the run's commands are allowed."""
 
 
 def out_of_time(run: Run) -> Refused | None:
@@ -42,4 +45,23 @@ def _ungranted(run: Run) -> Refused | None:
 
 
 def binding(run: Run) -> PermissionBinding:
-    return least_binding(str(run.pk))
+    has_files = run.workspace != Run.Workspace.NONE
+    allowed = {
+        Operation.OBSERVE: True,
+        Operation.AGENTWEAVER_READ: not has_files,
+        Operation.WORKSPACE_READ: has_files,
+        Operation.WORKSPACE_SEARCH: has_files,
+        Operation.WORKSPACE_WRITE: has_files and run.workspace != Run.Workspace.READ_ONLY,
+        Operation.SHELL_EXECUTE: has_files,
+        Operation.NETWORK_ACCESS: has_files and run.network,
+        Operation.PREVIEW_MANAGE: has_files,
+        Operation.HUMAN_INTERACTION: has_files,
+    }
+    policy = SandboxPolicy(
+        repository_path=run.shared_directory or "/workspace",
+        shell_enabled=has_files,
+        network_enabled=allowed[Operation.NETWORK_ACCESS],
+        destructive_command_patterns=DESTRUCTIVE,
+        require_approval_for_all_shell=True,
+    )
+    return issue_binding(run_id=str(run.pk), operations=filter(allowed.get, allowed), policy=policy)

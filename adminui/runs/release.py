@@ -19,6 +19,7 @@ from adminui.reasons import runs as reasons
 from adminui.runs import claims, credentials, pools
 from adminui.runs.events import RunEvent
 from adminui.runs.models import Run
+from adminui.runs.work import changes, previews
 
 _END_EVENTS: dict[str, RunEvent] = {
     Run.State.RELEASED: RunEvent.RELEASED,
@@ -59,8 +60,10 @@ def _end_runs_of(agent: Agent, refusal: Refused, **signal: Any) -> None:
 
 def remove_pod(job: Job) -> str:
     run = run_of(job)
-    if run.outcome != Run.State.RELEASED and not job.data.get("called_in"):
-        _keep_log_tail(job, run)
+    if not job.data.get("called_in"):
+        changes.save_before_release(job, run)
+        if run.outcome != Run.State.RELEASED:
+            _keep_log_tail(job, run)
     with job.write():
         # All of them, so that a pod which will not stop delays the removal of nothing else.
         duties.call_in(duties.of(run.subject))
@@ -97,6 +100,7 @@ def _finish(run: Run) -> None:
     run.state, run.ended_at = run.outcome, now()
     run.save(update_fields=["state", "ended_at", "reason_code", "reason_detail"])
     run.turns.filter(ended_at=None).update(state="cancelled", ended_at=now())  # a first turn that never had its pod
+    previews.end_with_pod(run)
     log.record(_END_EVENTS[run.state], run.subject, run.refusal)
     queued = Operation.objects.filter(due_at__isnull=False, reason_code=reasons.NO_CAPACITY.code)
     engine.wake(Operation.objects.filter(pk__in=list(queued.order_by("pk").values_list("pk", flat=True)[:2])))

@@ -6,17 +6,13 @@ from uuid import UUID
 
 from ninja import Field, Schema
 
-from adminui.accounts.access import user_of
-from adminui.accounts.roles import Permission
 from adminui.operations import engine, timeline
 from adminui.runs import transcript
 from adminui.runs.launch import LAUNCH
 from adminui.runs.models import Run, Turn
+from adminui.runs.work import display
+from adminui.runs.work.schemas import ToolApprovalOut, ToolCallOut, may_read
 from adminui.web.schemas import Name, Resource
-
-
-def _may_read(context: dict[str, Any]) -> bool:
-    return user_of(context["request"]).can(Permission.READ_CONTENT)
 
 
 class TurnIn(Schema):
@@ -27,6 +23,9 @@ class RunIn(TurnIn):
     agent: Name
     provider: Annotated[Name, Field(description="Left out, a granted provider with a key comes before Copilot.")] = ""
     repository: Name = ""
+    base_branch: Annotated[str, Field(description="Left out, the repository's default branch.")] = ""
+    read_only: bool = False
+    shared_directory: Annotated[str, Field(description="In place of a repository: a path under a shared root.")] = ""
     pool: Name = ""
     purpose: Run.Purpose = Run.Purpose.DEFAULT
     stepwise: bool = False
@@ -37,6 +36,7 @@ class TurnOut(Resource):
     actor: str
     prompt: str | None
     answer: str | None
+    tool_calls: list[ToolCallOut] | None
     input_tokens: int
     output_tokens: int
     sent_at: datetime | None
@@ -44,11 +44,18 @@ class TurnOut(Resource):
 
     @staticmethod
     def resolve_prompt(turn: Turn, context: dict[str, Any]) -> str | None:
-        return turn.prompt if _may_read(context) else None
+        return turn.prompt if may_read(context) else None
 
     @staticmethod
     def resolve_answer(turn: Turn, context: dict[str, Any]) -> str | None:
-        return (transcript.answer(turn) or None) if _may_read(context) else None
+        return (transcript.answer(turn) or None) if may_read(context) else None
+
+    @staticmethod
+    def resolve_tool_calls(turn: Turn, context: dict[str, Any]) -> list[display.ToolCall] | None:
+        if not may_read(context):
+            return None
+        items = display.with_tool_calls(transcript.entries(turn), {}, ended=bool(turn.ended_at))
+        return [item for item in items if isinstance(item, display.ToolCall)]
 
 
 class ReceiptOut(Schema):
@@ -89,11 +96,15 @@ class RunOut(RunSummary):
     pod_name: str
     pod_uid: str
     cold_start: bool
+    workspace: str
+    base_branch: str
+    network: bool
     working_directory: str
     deadline: datetime
     launch_operation: UUID | None
     steps: list[StepOut]
     turns: list[TurnOut]
+    approvals: list[ToolApprovalOut]
     receipts: list[ReceiptOut]
 
     @staticmethod

@@ -17,6 +17,8 @@ from adminui.reasons import runs as reasons
 from adminui.runs import broker, claims, credentials, permits, release, transcript
 from adminui.runs.events import RunEvent
 from adminui.runs.models import Run, Turn
+from adminui.runs.work import approvals
+from adminui.runs.work.watcher import Watcher
 from agenthost.wire.a2a import TurnRequest, TurnSetup
 
 LONGEST_PROMPT = 100_000
@@ -85,9 +87,11 @@ def send(job: Job) -> str:
     stream = _open(job, turn, pod)
     job.on_lost = stream.abort
     recorder = transcript.Recorder(job, turn, scrubber)
+    watcher = Watcher(job, run, scrubber)
     try:
         for event in stream:
             recorder.take(event)
+            watcher.take(event)
             renewer.renew_if_due()
     finally:
         recorder.finish()
@@ -125,6 +129,7 @@ def _turn_ended(operation: Operation) -> None:
     else:
         state = Turn.State.COMPLETED if not refusal else Turn.State.FAILED if was_sent else Turn.State.REFUSED
     turn.row.update(state=state, ended_at=now(), transcript=transcript.close(turn), **Turn.because(refusal))
+    approvals.withdraw(run)
     tokens = {"input_tokens": turn.input_tokens, "output_tokens": turn.output_tokens}
     log.record(RunEvent.TURN_ENDED, run.subject, refusal, turn=turn.number, state=state.value, **tokens)
 

@@ -2,8 +2,10 @@ from django.urls import path
 
 from adminui.runs import callbacks, lists, views
 from adminui.runs.pools import pages as pool_pages
+from adminui.runs.work import views as work_views
 
 urlpatterns = [
+    *work_views.urlpatterns,
     path("runs/", lists.run_list, name="runs"),
     path("runs/new/", views.run_new, name="run_new"),
     path("runs/<uuid:pk>/", views.run_page, name="run"),

@@ -1,6 +1,7 @@
 """The launch form, the run page and its buttons."""
 
 from typing import Any
+from urllib.parse import urlencode
 from uuid import UUID, uuid4
 
 from django.conf import settings
@@ -14,9 +15,10 @@ from adminui.audit import log
 from adminui.audit.models import Event
 from adminui.operations import duties, engine, timeline
 from adminui.runs import asking, release, transcript, turns
-from adminui.runs.forms import FollowUpForm, LaunchForm, RequestForm
+from adminui.runs.forms import EXAMPLES, FollowUpForm, LaunchForm, RequestForm
 from adminui.runs.launch import LAUNCH
-from adminui.runs.models import Run
+from adminui.runs.models import Entry, Run, Turn
+from adminui.runs.work import display
 from adminui.web.forms import posted, submit
 from adminui.web.live import live
 
@@ -42,6 +44,7 @@ def run_new(request: HttpRequest) -> HttpResponse:
         form.renew_key()
     context = {"form": form, "title": "Launch a run", "submit_label": "Launch", "back": reverse("runs")}
     context |= {"idle_minutes": settings.RUN_IDLE_MINUTES, "max_minutes": settings.RUN_MAX_MINUTES}
+    context |= {"examples": {label: urlencode(fields) for label, fields in EXAMPLES.items()}}
     return render(request, "runs/new.html", context, status=422 if form.is_bound else 200)
 
 
@@ -68,15 +71,23 @@ def run_page(request: HttpRequest, pk: UUID) -> HttpResponse:
 def _poll_every(run: Run) -> float | None:
     if run.ended_at:
         return 3 if duties.of(run.subject).filter(closed_at=None).exists() else None
-    return 2 if run.state == Run.State.READY else 0.25
+    idle = run.state == Run.State.READY and not engine.of(run.subject).filter(ended_at=None).exists()
+    return 2 if idle else 0.25
 
 
 def _run_context(run: Run, with_content: bool) -> dict[str, Any]:
     operations = {op.kind: op for op in engine.of(run.subject).filter(kind__in=[LAUNCH.name, release.RELEASE.name])}
     all_turns = list(run.turns.all())
+    approvals = {approval.request_id: approval for approval in run.approvals.all()}
+
+    def shown(turn: Turn) -> list[Entry | display.ToolCall]:
+        return display.with_tool_calls(transcript.entries(turn), approvals, ended=bool(turn.ended_at))
+
     return {
+        **display.page_context(run, with_content),
         "run": run,
-        "turns": [(turn, transcript.entries(turn) if with_content else []) for turn in all_turns],
+        "turns": [(turn, shown(turn) if with_content else []) for turn in all_turns],
+        "waiting": [approval for approval in approvals.values() if approval.state == approval.State.WAITING],
         "input_tokens": sum(turn.input_tokens for turn in all_turns),
         "output_tokens": sum(turn.output_tokens for turn in all_turns),
         "launch": operations.get(LAUNCH.name),

@@ -81,7 +81,7 @@ def revoke(request: HttpRequest, pk: UUID) -> HttpResponse:
 @requires(post=Permission.ADMINISTER)
 def grant(request: HttpRequest, pk: UUID) -> HttpResponse:
     source, tag = get_object_or_404(Source, pk=pk), grants.find_tag(request.POST.get("tag", ""))
-    grants.grant(source, tag)
+    grants.grant(source, tag, allow_network="allow_network" in request.POST)
     messages.success(request, f"Agents with the tag `{tag.name}` may now use `{source.name}`.")
     return redirect(source.url)
 

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from adminui.demo.standins.github import installations, oauth, registration
+from adminui.demo.standins.github import hosting, installations, oauth, pulls, registration
 from adminui.demo.standins.github.state import World
 from adminui.demo.standins.github.wire import ApiError, Call, Endpoint, page
 from adminui.demo.standins.server import LostReply
@@ -19,7 +19,7 @@ Fault = int | Literal["lose-reply"]
 
 
 class GitHubStandIn:
-    """Serve `app`. A request is answered without yielding to the event loop, so requests never interleave."""
+    """Serve `app`. An API request is answered without yielding to the event loop, so those never interleave."""
 
     def __init__(self, state_file: Path | None = None) -> None:
         self._state_file = state_file
@@ -31,9 +31,10 @@ class GitHubStandIn:
         self.faults: defaultdict[str, deque[Fault]] = defaultdict(deque)
         home = Endpoint("GET", "/", lambda call: page("GitHub stand-in", "<p>Start from Warmgate.</p>"))
         endpoints = [home, *oauth.ENDPOINTS, *registration.ENDPOINTS, *installations.ENDPOINTS]
-        self.app = Starlette(
-            routes=[Route(each.path, partial(self._serve, each), methods=[each.method]) for each in endpoints]
-        )
+        self.repositories = hosting.Repositories(state_file and state_file.with_suffix(""))
+        endpoints += pulls.endpoints(self.repositories)
+        routes = [Route(each.path, partial(self._serve, each), methods=[each.method]) for each in endpoints]
+        self.app = Starlette(routes=[*routes, Route(hosting.PATH, self._serve_git, methods=["GET", "POST"])])
 
     def fail(self, endpoint: str, *faults: Fault) -> None:
         """The next requests get these statuses, or take effect and lose their reply."""
@@ -42,6 +43,9 @@ class GitHubStandIn:
     def save(self) -> None:
         if self._state_file:
             self.world.save(self._state_file)
+
+    async def _serve_git(self, request: Request) -> Response:
+        return await self.repositories.serve(self.world, request)
 
     async def _serve(self, endpoint: Endpoint, request: Request) -> Response:
         call, name = Call(self.world, request, await request.body()), endpoint.answer.__name__

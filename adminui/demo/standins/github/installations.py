@@ -37,6 +37,16 @@ def live_token(world: World, offered: str) -> InstallationToken:
     return token
 
 
+def require_access(world: World, offered: str, path: dict[str, Any], **needed: str) -> str:
+    """The name of the repository in the path. One that the token does not cover looks as if it did not exist."""
+    token, name = live_token(world, offered), str(path["name"]).lower()
+    if path["owner"].lower() != ACCOUNT or name not in token.repositories:
+        raise ApiError(404, "Not Found")
+    if any(token.permissions.get(permission) not in (level, "write") for permission, level in needed.items()):
+        raise ApiError(403, "Resource not accessible by integration")
+    return name
+
+
 def app(call: Call) -> Response:
     return JSONResponse(describe(_signer(call)))
 

@@ -70,6 +70,15 @@ class InstallationToken(Expiring):
     permissions: dict[str, str]
 
 
+class PullRequest(BaseModel):
+    repository: str
+    number: int
+    title: str
+    body: str
+    head: str
+    base: str
+
+
 def _copilot_app() -> dict[int, App]:
     return {1: App(id=1, name="Copilot", slug="copilot", client_id=COPILOT_CLIENT_ID, permissions={}, device_flow=True)}
 
@@ -81,6 +90,7 @@ class World(BaseModel):
     devices: dict[str, Device] = {}
     authorizations: dict[str, Authorization] = {}
     tokens: dict[str, InstallationToken] = {}
+    pulls: list[PullRequest] = []
     clock_offset: float = 0
     device_interval: int = 5
     """The seconds that a client must leave between two polls."""

@@ -18,6 +18,7 @@ _STYLE = """
 :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif; }
 body { margin: 0; } header { padding: 8px; background: #ffd86b; color: #222; text-align: center; }
 main { max-width: 420px; margin: 12vh auto; padding: 8px 24px 24px; border: 1px solid #8886; border-radius: 8px; }
+main:has(pre) { max-width: 760px; } pre { overflow-x: auto; }
 input, button { padding: 6px 14px; font: inherit; }
 """
 

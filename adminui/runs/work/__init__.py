@@ -1,0 +1,1 @@
+"""What a run does with files: its workspace, tool approvals, changes and previews."""
