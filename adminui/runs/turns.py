@@ -4,6 +4,7 @@ from django.utils.timezone import now
 
 from adminui.audit import actor, log
 from adminui.audit.text import storable
+from adminui.capabilities.models import Provider, Snapshot
 from adminui.clients.agenthost import AgentHostClient
 from adminui.clients.turnstream import TurnLimits, TurnStream
 from adminui.operations import engine
@@ -112,6 +113,7 @@ def _open(job: Job, turn: Turn, pod: AgentHostClient) -> TurnStream:
     setup = TurnSetup(
         run_id=str(run.pk),
         working_directory=run.working_directory,
+        model_id=Provider.objects.filter(snapshots=run.snapshots[Snapshot.Purpose.MODEL]).get().model,
         agent_name=run.agent_name,
         user_id=run.launched_by,
         is_revision=turn.number > 1,

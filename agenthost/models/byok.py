@@ -12,7 +12,6 @@ from pydantic_ai import Agent, RunUsage, UsageLimits, exceptions
 from pydantic_ai.messages import (
     ModelMessage,
     ModelResponse,
-    ModelResponseStreamEvent,
     PartDeltaEvent,
     PartStartEvent,
     TextPart,
@@ -175,7 +174,7 @@ def _model(provider: ByokProvider, http: httpx2.AsyncClient) -> Model:
     return kind(provider.model, provider=OpenAIProvider(openai_client=client))
 
 
-def _text_of(event: ModelResponseStreamEvent) -> str:
+def _text_of(event: object) -> str:
     match event:
         case PartStartEvent(part=TextPart(content=text)) | PartDeltaEvent(delta=TextPartDelta(content_delta=text)):
             return text

@@ -10,8 +10,10 @@ from starlette.responses import JSONResponse
 from adminui.clients.turnstream import Usage
 from adminui.demo.standins.server import LoopbackServer
 from adminui.reasons import pod as reasons
+from agenthost.wire.binding import Operation, SandboxPolicy, issue_binding
 from tests import needs
 from tests.pod.support import RUN, TOKEN, copilot, first_delta, refusal, spoken, turn
+from tests.work.support import call
 
 RUNTIME = Path(__file__).parent / "copilot/node_modules/.bin/copilot"
 
@@ -69,6 +71,19 @@ def descendants(pid):
         child for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()
     ]
     return children + [later for child in children for later in descendants(child)]
+
+
+def test_the_runtime_uses_the_pods_tools_and_no_others(github, host, model):
+    allowed = issue_binding(
+        run_id=RUN, operations=[Operation.WORKSPACE_WRITE], policy=SandboxPolicy(repository_path="/")
+    )
+    fields = {"copilot_credential": copilot(model.key), "effective_permission_binding": allowed}
+    directory = host.configure(byok_provider_configuration=None, **fields)
+    prompt = "Write.\n" + call("write_file", path="a.txt", content="a")
+    events = host.ask(prompt, model_id=model.name, effective_permission_binding=allowed)
+    assert "Wrote 1 bytes" in events[-1].answer
+    assert model.requests[-1].tools == {"write_file", "edit_file"}
+    assert [path.name for path in Path(directory).iterdir()] == ["a.txt"]
 
 
 def test_turns_go_through_the_runtime_and_the_token_stays_out_of_its_environment(github, host, local_pod, model):
