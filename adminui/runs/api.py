@@ -8,7 +8,7 @@ from ninja import Header, Query, Router, Status
 
 from adminui.accounts.access import Bearer
 from adminui.accounts.roles import Permission
-from adminui.runs import asking, release, turns
+from adminui.runs import asking, lists, release, turns
 from adminui.runs.models import Pod, Run, Turn
 from adminui.runs.schemas import PodOut, RunIn, RunOut, RunSummary, TurnIn, TurnOut
 from adminui.runs.work import api as work_api
@@ -29,9 +29,9 @@ def _run(run_id: UUID) -> Run:
     return get_object_or_404(_runs(), pk=run_id)
 
 
-@router.get("/runs", response=PageOut[RunSummary], auth=VIEW)
-def list_runs(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
-    return paging.page(_runs())
+@router.get("/runs", response=PageOut[RunSummary], auth=VIEW, openapi_extra=lists.RUNS.openapi)
+def list_runs(request: HttpRequest, paging: Query[Paging]) -> Any:
+    return lists.for_api(request, _runs(), **paging.model_dump())
 
 
 @router.post("/runs", response={201: RunOut}, auth=START)

@@ -33,7 +33,7 @@ class Run(HasReason):
         OPERATOR_ASSISTANT = "OperatorAssistant", "Operator assistant"
 
     class Workspace(models.TextChoices):
-        PRIVATE = "private"
+        PRIVATE = "fallback", "Private"
         SHARED = "shared"
         READ_ONLY = "read_only", "Local, read-only"
         WRITABLE = "writable", "Local, writable"
@@ -54,7 +54,7 @@ class Run(HasReason):
     provider_name = models.TextField()
     repository_name = models.TextField(default="")
     base_branch = models.TextField(default="", db_default="")
-    workspace = models.CharField(max_length=10, choices=Workspace, default="private", db_default="private")
+    workspace = models.CharField(max_length=10, choices=Workspace, default="fallback", db_default="fallback")
     shared_directory = models.TextField(default="", db_default="")
     network = models.BooleanField(default=False, db_default=False)
     """Whether its grant lets its commands reach public hosts."""

@@ -112,14 +112,14 @@ class Migration(migrations.Migration):
             name="workspace",
             field=models.CharField(
                 choices=[
-                    ("private", "Private"),
+                    ("fallback", "Private"),
                     ("shared", "Shared"),
                     ("read_only", "Local, read-only"),
                     ("writable", "Local, writable"),
                     ("none", "None"),
                 ],
-                db_default="private",
-                default="private",
+                db_default="fallback",
+                default="fallback",
                 max_length=10,
             ),
         ),
