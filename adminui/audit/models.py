@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models.lookups import IsNull
 
 from adminui import reasons
-from adminui.audit.keys import Fact
+from adminui.audit.keys import Fact, Tail
 from adminui.audit.text import readable, storable
 from adminui.reasons import Refused
 
@@ -93,8 +93,9 @@ class Event(AboutSubject, HasReason):
         indexes = [
             *(
                 models.Index(fields=[column, "seq"], name=f"event_by_{column}")
-                for column in ("subject_id", "agent_id", "code", "actor", "reason_code", "request_id")
+                for column in ("subject_id", "agent_id", "code", "actor", "reason_code")
             ),
+            models.Index(Tail("request_id"), "seq", name="event_by_request_tail"),
             *(
                 models.Index(fact, "seq", condition=models.Q(IsNull(fact, False)), name=f"event_by_{name}")
                 for name, fact in INDEXED_FACTS.items()

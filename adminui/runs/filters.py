@@ -121,5 +121,5 @@ def credential(method: str) -> filters.Text:
         method=method,
         parse=_credential,
         suggest=lambda: [*_names(Source.objects.all()), OWN],
-        attrs={"placeholder": "Name or fingerprint", "data-credential": True},
+        attrs={"placeholder": "Name or fp_…", "data-credential": True},
     )

@@ -29,7 +29,7 @@ def test_any_id_name_pod_key_or_fingerprint_goes_straight_to_its_page(finish, ag
         f"/runs/?credential={provider.fingerprint}": [provider.fingerprint, provider.fingerprint[3:]],
         f"/tags/{tag.pk}/": [tag.name, tag.pk],
         f"/policies/{policy.pk}/": [policy.name, policy.pk],
-        f"/audit/?request={request_id}": [request_id],
+        f"/audit/?request={request_id}": [request_id, f"…{request_id[-8:]}"],
         f"/audit/?after={read_back.seq + 1}": [run.clearance["readback_id"], f"#{read_back.seq}"],
     }
     for page, ways in pages.items():

@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponseBase
 from adminui.accounts.access import requires
 from adminui.accounts.roles import Permission
 from adminui.audit import chain, log
+from adminui.audit.keys import TAIL, Tail
 from adminui.audit.models import INDEXED_FACTS, Event, event_labels
 from adminui.identity.events import IdentityEvent
 from adminui.runs import filters as shared
@@ -48,6 +49,12 @@ def _subject(text: str) -> str:
     return str(shared.as_uuid(text) or text)
 
 
+def of_request(events: Events, request_id: str) -> Events:
+    """By the whole id, or by the end that pages show."""
+    ending = events.alias(tail=Tail("request_id")).filter(tail=request_id[-TAIL:])
+    return ending.filter(request_id=request_id) if request_id[TAIL:] else ending
+
+
 class DatedEvents(django_filters.FilterSet):  # type: ignore[misc]
     class Meta:
         form = filters.PeriodForm
@@ -72,9 +79,12 @@ class EventFilter(DatedEvents):
     reason = shared.reason()
     credential = shared.credential("naming")
     subject = filters.Text("subject_id", label="Subject id", parse=_subject)
-    request = filters.Text("request_id", label="Request id", parse=lambda text: text.lower().replace("-", ""))
+    request = filters.Text(label="Request id", about="Whole, or its last 8 characters.", method="requested")
     since = filters.since(method="dated")
     until = filters.until(method="dated")
+
+    def requested(self, events: Events, name: str, text: str) -> Events:
+        return of_request(events, text.lstrip("….").replace("-", ""))
 
     def entered(self, events: Events, name: str, state: str) -> Events:
         return events.filter(code__in=_ENTERS[state])

@@ -22,6 +22,7 @@ from adminui.audit.keys import TAIL, Fact, Tail
 from adminui.audit.models import INDEXED_FACTS, Event, Subject
 from adminui.audit.text import storable
 from adminui.capabilities.models import GitHubApp, Grant, Snapshot, Source
+from adminui.console.oversight.event_list import of_request
 from adminui.console.oversight.links import page_of
 from adminui.identity.events import IdentityEvent
 from adminui.identity.models import (
@@ -131,14 +132,20 @@ def _exact(known: list[_Known], text: str, its_id: UUID | None) -> list[Hit]:
 
     hits = [_hit(thing.subject) for thing in known if matches(thing)]
     hits += _runs(_ids(Run.objects.filter(pod_name=text)))
-    if tail:
-        hits += _runs(_ids(Run.objects.alias(tail=Tail("id")).filter(tail=tail)))
-    if tail or its_id:
-        whole = Q() if tail else Q(pod_uid__in=wanted - {None})
-        pinned = Q(tail=tail or str(its_id)[-TAIL:]) & whole
-        hits += _runs(_ids(Run.objects.alias(tail=Tail("pod_uid")).filter(pinned)))
-        hits += _runs(_ids(Receipt.objects.alias(tail=Tail("pod_uid")).filter(pinned).order_by(), "run_id"))
-    return hits
+    return hits + _ending(str(its_id or tail)) if its_id or tail else hits
+
+
+def _ending(its_id: str) -> list[Hit]:
+    """In the large tables, by a whole id or by its end."""
+    tail = its_id[-TAIL:]
+    pod = Q(tail=tail, pod_uid__endswith=its_id)
+    requests = _ids(of_request(Event.objects.all(), its_id.replace("-", "")), "request_id")
+    return [
+        *_runs(_ids(Run.objects.alias(tail=Tail("id")).filter(tail=its_id))),
+        *_runs(_ids(Run.objects.alias(tail=Tail("pod_uid")).filter(pod))),
+        *_runs(_ids(Receipt.objects.alias(tail=Tail("pod_uid")).filter(pod).order_by(), "run_id")),
+        *(Hit("Request", f"Events of request {each}", _listed("audit", request=each)) for each in requests),
+    ]
 
 
 def _handed(fingerprint: str) -> list[Hit]:
@@ -155,8 +162,6 @@ def _by_id(its_id: UUID | None) -> list[Hit]:
     """An id that has no page of its own leads to what it belongs to."""
     if its_id is None:
         return []
-    if Event.objects.filter(request_id=its_id.hex).exists():
-        return [Hit("Request", f"Events of request {its_id.hex}", _listed("audit", request=its_id.hex))]
     owners = [
         *(Run.subject_for(pk) for model in (Turn, Snapshot) for pk in _ids(model.objects.filter(pk=its_id), "run_id")),
         *(row.subject for model in (Operation, Duty) for row in model.objects.filter(pk=its_id)),

@@ -35,6 +35,8 @@ _SENTENCES: dict[str, str] = {
     Agents.PROOF_ASKED: "To be signed with the key `{public_key}`.",
     Agents.PROOF_WITNESSED: "Turnkey's own replies. {checks}.",
     Agents.ACCEPTED: "As the Turnkey user `{user}`, fenced by the DENY `{deny}`. Acceptance `{acceptance}`.",
+    Agents.READ_CHANGED: "Warmgate read the tags, policies, keys and root quorum as they then stood: `{readback}`.",
+    Agents.READ_GAP: "Nothing was read back from {since} to {until}.",
     Runs.REQUESTED: "For {agent}, with the provider {provider}.",
     Runs.CLEARED: "Accepted at {accepted_at}, and the fence was whole when read back at {read_at}.",
     CapabilityEvent.SNAPSHOT_CAPTURED: "{source_name}, version {source_version}, through its grant to the tag {tag}.",
