@@ -4,7 +4,8 @@ from datetime import datetime
 from typing import Any
 
 import django_filters
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db import connection
+from django.db.models import Exists, F, OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponseBase
 
 from adminui.accounts.access import requires
@@ -38,17 +39,19 @@ class RunFilter(django_filters.FilterSet):  # type: ignore[misc]
     def handed(self, runs: Runs, name: str, credential: shared.Credential) -> Runs:
         """Walks the receipts' index, so a page costs the same whether one run was handed it or a million."""
         column = "source_name" if credential.kind == "source" else "fingerprint"
-        earlier = Receipt.objects.filter(run=OuterRef("pk"), pk__lt=OuterRef("receipt"))
+        receipts = Receipt.objects.filter(**{column: credential.value})
+        if connection.vendor == "postgresql":  # it may merge both indexes, passing every run since an old key's last
+            runs = runs.filter(pk__lte=Subquery(receipts.order_by("-run_id").values("run_id")[:1]))
         joined = runs.filter(**{f"receipts__{column}": credential.value})
         keyed = joined.alias(page_key=F("receipts__run_id"), receipt=F("receipts__id"))
-        return keyed.filter(~Exists(earlier.filter(**{column: credential.value})))
+        # A replacement pod is handed the credential again, and its run is still one row.
+        return keyed.filter(~Exists(receipts.filter(run=OuterRef("pk"), pk__lt=OuterRef("receipt"))))
 
     def in_doubt(self, runs: Runs, name: str, doubt: str) -> Runs:
         return proof.with_drift(runs) if doubt == "drift" else proof.not_removed(runs)
 
     def dated(self, runs: Runs, name: str, moment: datetime) -> Runs:
-        lookup = "gte" if name == "since" else "lt"
-        return runs.filter(**{f"{exports.key_column(runs, 'id')}__{lookup}": first_id_at(moment)})
+        return exports.bounded(runs, "id", "gte" if name == "since" else "lt", first_id_at(moment))
 
 
 RUNS = Listing(

@@ -24,17 +24,22 @@ def reverse_order(order: str) -> str:
     return order[1:] if order.startswith("-") else f"-{order}"
 
 
-def key_column(rows: QuerySet[Any], column: str) -> str:
+def _key_columns(rows: QuerySet[Any], column: str) -> list[str]:
     """A filter that joins may alias the joined table's copy of the key as `page_key`, so that its index is walked."""
-    return "page_key" if "page_key" in rows.query.annotations else column
+    return ["page_key", column] if "page_key" in rows.query.annotations else [column]
+
+
+def bounded(rows: QuerySet[Any], column: str, lookup: str, key: object) -> QuerySet[Any]:
+    """On each copy of the key, as PostgreSQL carries no range across a join."""
+    return rows.filter(**{f"{each}__{lookup}": key for each in _key_columns(rows, column)})
 
 
 def past(rows: QuerySet[Any], order: str, key: object) -> QuerySet[Any]:
     """The rows in this order that come after the one with this key."""
-    column = key_column(rows, order.lstrip("-"))
+    column = order.lstrip("-")
     sign, lookup = ("-", "lt") if order.startswith("-") else ("", "gt")
-    rows = rows.order_by(sign + column)
-    return rows.filter(**{f"{column}__{lookup}": key}) if key else rows
+    rows = rows.order_by(sign + _key_columns(rows, column)[0])
+    return bounded(rows, column, lookup, key) if key else rows
 
 
 def chunks(rows: QuerySet[Any], columns: Sequence[str], order: str) -> Chunks:

@@ -51,8 +51,8 @@ def _subject(text: str) -> str:
 
 def of_request(events: Events, request_id: str) -> Events:
     """By the whole id, or by the end that pages show."""
-    ending = events.alias(tail=Tail("request_id")).filter(tail=request_id[-TAIL:])
-    return ending.filter(request_id=request_id) if request_id[TAIL:] else ending
+    # With a plain equality beside it, SQLite would fold the tail to a constant and scan the table.
+    return events.alias(tail=Tail("request_id")).filter(tail=request_id[-TAIL:], request_id__endswith=request_id)
 
 
 class DatedEvents(django_filters.FilterSet):  # type: ignore[misc]
