@@ -2,11 +2,13 @@
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+# SQLite's REPLACE deletes a row without firing a delete trigger.
+_SQLITE = {"update": "", "delete": "", "insert": "WHEN EXISTS (SELECT 1 FROM audit_event WHERE seq = NEW.seq)"}
 _INSTALL = {
     "sqlite": [
-        f"CREATE TRIGGER audit_no_{verb} BEFORE {verb} ON audit_event "
+        f"CREATE TRIGGER audit_no_{verb} BEFORE {verb} ON audit_event {when} "
         "BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END"
-        for verb in ("update", "delete")
+        for verb, when in _SQLITE.items()
     ],
     "postgresql": [
         "CREATE FUNCTION audit_refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN "
@@ -16,7 +18,7 @@ _INSTALL = {
     ],
 }
 _REMOVE = {
-    "sqlite": ["DROP TRIGGER IF EXISTS audit_no_update", "DROP TRIGGER IF EXISTS audit_no_delete"],
+    "sqlite": [f"DROP TRIGGER IF EXISTS audit_no_{verb}" for verb in _SQLITE],
     "postgresql": ["DROP FUNCTION IF EXISTS audit_refuse CASCADE"],
 }
 

@@ -1,7 +1,7 @@
 import contextlib
 
 import pytest
-from django.db import IntegrityError
+from django.db import IntegrityError, connection
 from django.utils.timezone import now
 
 from adminui.audit import log
@@ -40,3 +40,13 @@ def test_the_database_refuses_to_change_an_event(tamper):
     note()
     with pytest.raises(IntegrityError, match="append-only"):
         tamper()
+
+
+def test_the_database_refuses_to_replace_an_event():
+    note()
+    replace = {
+        "sqlite": "REPLACE INTO audit_event SELECT * FROM audit_event",
+        "postgresql": "INSERT INTO audit_event SELECT * FROM audit_event ON CONFLICT (seq) DO UPDATE SET actor = 'x'",
+    }
+    with pytest.raises(IntegrityError, match="append-only"), connection.cursor() as cursor:
+        cursor.execute(replace[connection.vendor])

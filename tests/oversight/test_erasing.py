@@ -1,5 +1,8 @@
+import subprocess
 from datetime import timedelta
+from pathlib import Path
 
+from django.db import connection
 from django.utils.timezone import now
 
 from adminui.audit import checkpoints
@@ -18,7 +21,7 @@ def kept():
 
 
 def test_only_an_admin_erases_only_an_ended_run_and_the_chain_still_verifies(finish, launch, api, signed_in):
-    run, live, admin = finish(), launch(), api("admin")
+    run, live, admin = finish("A private prompt, to be erased."), launch(), api("admin")
     checkpoints.sign()
     assert api("auditor").post(f"/api/v1/runs/{run.pk}/erase").status_code == 403
     assert signed_in("operator").post(f"/runs/{run.pk}/erase/").status_code == 403
@@ -26,6 +29,11 @@ def test_only_an_admin_erases_only_an_ended_run_and_the_chain_still_verifies(fin
     pages = signed_in("admin")
     assert "private" in pages.get(f"/runs/{run.pk}/").text
     assert "private" not in pages.post(f"/runs/{run.pk}/erase/", {"audit_note": "T-7"}, follow=True).text
+    if connection.vendor == "sqlite":
+        files = [Path(connection.settings_dict["NAME"] + suffix) for suffix in ("", "-wal")]
+        assert (
+            subprocess.run(["grep", "-q", "to be erased", *files]).returncode == 1
+        )  # closing one here drops its locks
     assert admin.post(f"/api/v1/runs/{run.pk}/erase").json()["erased_at"]
     assert list(Event.objects.filter(code="transcript.erased").values_list("actor", "note")) == [("admin", "T-7")]
     assert "is intact. It matches 1 signed checkpoint" in audit("verify")

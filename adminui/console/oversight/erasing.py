@@ -7,6 +7,7 @@ from uuid import UUID
 from django import forms
 from django.conf import settings
 from django.contrib import messages
+from django.db import connection
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -35,7 +36,19 @@ MOST_COUNTED = 10_000
 MOST_DAYS = 36_500
 
 
-def erase(run: Run) -> bool:
+def erase(run: Run) -> None:
+    _erase(run)
+    _empty_journal()
+
+
+def _empty_journal() -> None:
+    """SQLite's write-ahead log would keep the erased text until it happened to be overwritten."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _erase(run: Run) -> bool:
     """False if it had been erased before."""
     with log.change():
         erased = erase_content(run)
@@ -62,7 +75,8 @@ def erase_batches(job: Job) -> str:
     actor.current().note = job.data["note"]
     while batch := list(_due(datetime.fromisoformat(job.data["before"]))[:BATCH]):
         with job.write():
-            job.data["erased"] += sum(map(erase, batch))
+            job.data["erased"] += sum(map(_erase, batch))
+    _empty_journal()
     return f"Transcripts erased: {job.data['erased']}."
 
 
