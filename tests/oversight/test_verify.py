@@ -96,8 +96,6 @@ def test_a_checkpoint_by_another_key_is_no_proof_unless_that_key_is_given(settin
 
 
 def test_the_schedule_signs_only_when_due_and_there_are_new_events(home, monkeypatch):
-    import adminui.console.oversight.tasks  # noqa: F401
-
     assert "adminui.audit.checkpoints.sign_when_due" in queues._schedule
     for new_events in (0, 2, 1):
         note(new_events)
