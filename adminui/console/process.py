@@ -124,8 +124,10 @@ def start_web(listener: socket.socket) -> Callable[[], None]:
     console = get_wsgi_application()
 
     def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        if environ["PATH_INFO"] == "/healthz":
-            environ["HTTP_HOST"] = "localhost"  # a probe names the pod's address, which no setting can list
+        if environ["PATH_INFO"] in ("/healthz", "/metrics"):
+            environ["HTTP_HOST"] = (
+                "localhost"  # probes and Prometheus name the pod's address, which no setting can list
+            )
         return console(environ, start_response)
 
     proxy = {

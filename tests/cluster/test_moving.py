@@ -34,7 +34,9 @@ def old_home(tmp_path, settings):
     return save
 
 
-def test_history_and_secrets_survive_a_move_a_backup_and_a_restore(old_home, launch, worker, agent, tmp_path):
+def test_a_console_that_was_moved_and_restored_runs_on_kubernetes_across_a_restart(
+    old_home, launch, worker, agent, model, cluster, controller, tmp_path
+):
     person("admin")
     run = launch("Tabs\t, lines\n, a \\N and שלום 🙂")
     with postgres() as url:
@@ -58,13 +60,27 @@ def test_history_and_secrets_survive_a_move_a_backup_and_a_restore(old_home, lau
             subprocess.run([on_postgres.programs() / program, *arguments], cwd=tmp_path, check=True)
         (tmp_path / "home" / "db.sqlite3").unlink()
 
-        console.start()
+        console.environment |= {
+            "WARMGATE_KUBERNETES_POOLS": "agents",
+            "WARMGATE_KUBECONFIG": str(cluster.kubeconfig(tmp_path / "config", {"token": cluster.token()})),
+            "WARMGATE_KUBERNETES_TLS_DIR": str(cluster.tls / "console"),
+            "WARMGATE_KUBERNETES_POD_PORT": str(controller.kubelet.port),
+            "WARMGATE_KUBERNETES_LOOPBACK_PODS": "true",
+        }
+        port = on_postgres.free_port()
+        console.start(port)
         try:
             api, runs = console.api("admin"), f"{console.url}/api/v1/runs"
             assert api.get(f"{runs}/{run.pk}").json()["turns"][0]["prompt"] == run.turns.get().prompt
-            new = api.post(runs, json={"agent": agent.name, "provider": "demo", "prompt": "Again."}).json()
-            until(lambda: api.get(f"{runs}/{new['id']}").json()["state"] not in ("launching", "running"), timeout=90)
-            assert "the right API key" in api.get(f"{runs}/{new['id']}").json()["answer"]
+            new = api.post(runs, json={"agent": agent.name, "provider": "demo", "prompt": "[stand-in: hold]"}).json()
+            assert model.holding.wait(90), api.get(f"{runs}/{new['id']}").json()
+
+            console.stop()  # unlike a local pod, this one outlives the console
+            model.release()
+            console.start(port)
+            until(lambda: api.get(f"{runs}/{new['id']}").json()["state"] != "running", timeout=60)
+            after = api.get(f"{runs}/{new['id']}").json()
+            assert (after["state"], "the right API key" in after["answer"]) == ("ready", True)
         finally:
             console.stop()
         verified = console.run("audit", "verify")

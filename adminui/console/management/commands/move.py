@@ -15,4 +15,4 @@ class Command(WarmgateCommand):
             process.lock_data_folder(running)
             rows, events = moving.to_postgresql(running)
         self.stdout.write(f"Copied {rows} rows. The chain of {events} events is intact.")
-        self.stdout.write(f"{settings.HOME} is as it was. Keep its encryption.key: the copied secrets need it.")
+        self.stdout.write(f"Keep the keys and checkpoints.jsonl in {settings.HOME}: they are not in the database.")
