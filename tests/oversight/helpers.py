@@ -55,6 +55,7 @@ def past_run(at=None, *, agent=None, handed=(), **fields):
     who = {"agent_id": agent.pk, "agent_name": agent.name} if agent else {"agent_id": uuid4(), "agent_name": "gone"}
     times = {"created_at": at, "deadline": at, "ended_at": at}
     run = Run.objects.create(id=id_at(at), **who | times | {"state": "released", "launched_by": "operator"} | fields)
+    run.turns.create(number=1, state="completed", prompt=run.title)
     for source, fingerprint in handed:
         Receipt.objects.create(run=run, purpose="model", source_name=source, fingerprint=fingerprint)
     return run

@@ -16,7 +16,7 @@ def chapters(page):
     return [title for title in dict.fromkeys(re.findall(r"<h3>([^<]+)", page)) if title in CHAPTERS]
 
 
-def test_an_auditor_answers_the_four_questions_from_a_fingerprint(browse, finish, provider, model, worker, monkeypatch):
+def test_an_auditor_answers_the_four_questions_from_a_provider(browse, finish, provider, model, worker, monkeypatch):
     last_month = now().replace(day=1) - timedelta(days=10)
     with monkeypatch.context() as then:
         then.setattr(operations, "uuid7", lambda: id_at(last_month))
@@ -28,10 +28,14 @@ def test_an_auditor_answers_the_four_questions_from_a_fingerprint(browse, finish
     page = browse("auditor")
     page.goto(provider.url)
     fingerprint = page.locator(".facts .ident code").inner_text()
+    rows = page.locator("tbody tr")
+    page.get_by_role("link", name="Runs that were handed this credential").click()
+    expect(page.locator("tbody")).to_contain_text("maria")
+    page.wait_for_load_state()
     page.keyboard.press("/")
     page.keyboard.type(fingerprint)
     page.keyboard.press("Enter")
-    rows = page.locator("tbody tr")
+    expect(page.locator(".page-head")).to_contain_text(fingerprint)
     expect(rows).to_have_count(2)
     page.get_by_role("link", name="Last month", exact=True).click()
     expect(rows).to_have_count(1)

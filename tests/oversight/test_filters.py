@@ -29,7 +29,7 @@ def ids(*runs):
     return [str(run.pk) for run in runs]
 
 
-def test_runs_are_filtered_by_input_as_people_paste_it(signed_in, accepted_agent, provider, settings, worker):
+def test_runs_are_filtered_by_input_as_people_paste_it(signed_in, accepted_agent, provider, settings, worker, api):
     settings.TIME_ZONE = "Asia/Tokyo"
     late = datetime(2026, 3, 31, 14, 59, 59, tzinfo=UTC)
     march = past_run(late, agent=accepted_agent, handed=[("demo", OLD), ("demo", OLD)], launched_by="maria")
@@ -51,6 +51,11 @@ def test_runs_are_filtered_by_input_as_people_paste_it(signed_in, accepted_agent
         "credential=demo&actor=nobody": [],
     }
     assert {query: listed(auditor, query) for query in expected} == {q: ids(*runs) for q, runs in expected.items()}
+    script = api("auditor")
+    for query, runs in expected.items():
+        assert [run["id"] for run in script.get(f"/api/v1/runs?{query}").json()["items"]] == ids(*runs), query
+    first = script.get("/api/v1/runs?credential=demo&limit=1").json()
+    assert script.get(f"/api/v1/runs?credential=demo&after={first['next']}").json()["items"][0]["id"] == str(march.pk)
     assert "2026-03-31 23:59:59 JST" in auditor.get("/runs/").text
     agents.revoke(accepted_agent)
     worker.drain()
