@@ -170,6 +170,8 @@ def save_policy(
         _require_tag_ids(consensus, directory)
     typed = {"name": name, **parts}
     if policy is None:
+        if not (consensus or condition):
+            raise Refused(general.INVALID_INPUT, "Give a tag, a consensus or a condition, or it covers everything.")
         if len(directory.policies) >= MAX_POLICIES:
             raise Refused(reasons.POLICY_LIMIT)
         change = writes.create_policy(writes.NewPolicy(name, **parts))

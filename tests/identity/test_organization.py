@@ -160,6 +160,7 @@ def test_policies_are_checked_before_sending_and_show_names_and_agents(admin, wo
     turnkey.requests.clear()
     for wrong, code in [
         ({"condition": 'activity.resource == "SECRET"'}, "policy_syntax"),
+        ({"notes": "Allows everyone everything."}, "invalid_input"),
         ({"consensus": tagged("agent")}, "policy_must_select_tag"),
         ({"consensus": f"approvers.any(u, u.id == '{accepted_agent.user_id}')"}, "policy_must_select_tag"),
     ]:

@@ -20,7 +20,6 @@ from adminui.operations.models import Operation
 from agenthost.identity.console import Console
 from agenthost.identity.host import Host
 from agenthost.identity.profiles import Profiles
-from agenthost.wire.stamp import Key
 
 RATE = 1000
 IN_A_BATCH = ("log-reader", "docs-writer", "triage-bot")
@@ -67,7 +66,7 @@ def _work_done_elsewhere(outsider: Outsider, url: str) -> None:
     made_by_tk = writes.NewUser(
         "made-with-tk", [writes.NewKey("tk-key", _key(_host()))], [Organization.objects.get().tag_id]
     )
-    key = Key.generate()
+    key = _host().profiles.ensure("agent").key
     root_id = outsider.turnkey.whoami().user_id
     approver = outsider.do(writes.create_user_tag("human-approver", [root_id]))["userTagId"]
     deployer = outsider.do(writes.create_user_tag("deployer"))["userTagId"]
