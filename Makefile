@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Many tests wait on other processes, so there are more workers than the two cores that they must fit.
+PARALLEL ?= -n 3 --dist loadfile
 
-.PHONY: setup demo test test-cluster lint
+.PHONY: setup demo test test-postgres test-package test-cluster lint
 
 setup: .venv/.ready
 
@@ -14,8 +16,14 @@ demo: setup
 	@$(BIN)/warmgate demo
 
 test: setup
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q $(PARALLEL)
 	$(BIN)/python -m tests.on_postgres -q -m races
+
+test-postgres: setup
+	$(BIN)/python -m tests.on_postgres -q $(PARALLEL)
+
+test-package: setup
+	$(BIN)/pytest -q tests/package
 
 test-cluster: setup
 	$(BIN)/pytest -q tests/cluster
