@@ -131,7 +131,6 @@ def _turn_ended(operation: Operation) -> None:
     else:
         state = Turn.State.COMPLETED if not refusal else Turn.State.FAILED if was_sent else Turn.State.REFUSED
     turn.row.update(state=state, ended_at=now(), transcript=transcript.close(turn), **Turn.because(refusal))
-    approvals.withdraw(run)
     tokens = {"input_tokens": turn.input_tokens, "output_tokens": turn.output_tokens}
     log.record(RunEvent.TURN_ENDED, run.subject, refusal, turn=turn.number, state=state.value, **tokens)
 
@@ -146,6 +145,7 @@ def _turn_ended(operation: Operation) -> None:
         _become_ready(run)  # if the pod is what failed, the reaper finds that
     else:
         release.end(run, Run.State.FAILED if was_sent else Run.State.REFUSED, refusal)
+    approvals.withdraw(run)  # last: a decision locks the run and then its approval
 
 
 def _become_ready(run: Run) -> None:

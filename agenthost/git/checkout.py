@@ -82,7 +82,8 @@ class Checkout:
 
     async def push(self, tree: str, words: Publication) -> None:
         """One commit on the run's own branch. Pushing the same tree again changes nothing."""
-        self._require_publishing()
+        if not self.can_publish:
+            raise no_repository()
         async with self._publishing:
             if self._unconfirmed:  # it may have arrived, and then no other commit would fast-forward
                 await self._send(*self._unconfirmed)
@@ -92,13 +93,13 @@ class Checkout:
             raise Rejection(409, "Nothing has changed.", code=WorkFailure.NOTHING_TO_PUSH)
 
     def require_pushed(self) -> None:
-        self._require_publishing()
         if self._head == self._base:
             raise Rejection(409, "Push the branch first.", code=WorkFailure.NOT_PUSHED)
 
     async def open_pull_request(self, words: Publication) -> int:
         self.require_pushed()
-        assert self.remote and self._private.token, "can_publish has checked them"  # noqa: PT018
+        if not (self.remote and self._private.token):
+            raise no_repository()
         async with self._publishing:
             self._pull_number = await open_pull(self.remote, self._private.token, self.branch, words)
         return self._pull_number
@@ -113,10 +114,6 @@ class Checkout:
             await self._private.push(commit, ref)
             fields["writebackRef"] = ref
         return {**fields, "resultCommitSha": commit, "resultTreeSha": tree, "changedPathCount": len(changed)}
-
-    def _require_publishing(self) -> None:
-        if not self.can_publish:
-            raise no_repository()
 
     async def _commit(self, tree: str, parent: str, message: str) -> str:
         return await self._private.value("commit-tree", "-p", parent, tree, feed=f"{message.strip()}\n".encode())

@@ -24,6 +24,7 @@ class Pod:
     def __init__(self, settings: HostSettings) -> None:
         self.settings = settings
         self.run: Run | None = None
+        self._has_sandbox = False
         self._setup: asyncio.Task[Run | Rejection] | None = None
 
     @property
@@ -38,6 +39,12 @@ class Pod:
     def ready_run(self) -> Run:
         assert self.run, "the guard answers 503 until the pod is ready"
         return self.run
+
+    def try_sandbox(self) -> bubblewrap.Problem | None:
+        """Done in standby, so that a launch need not wait. After a failure it tries again: that may have been fixed."""
+        problem = None if self._has_sandbox else bubblewrap.probe()
+        self._has_sandbox = problem is None
+        return problem
 
     async def configure(self, request: ConfigureRequest) -> Run:
         """The gate is taken with no await after its check. Setup is a task of its own, so it outlives its caller."""
@@ -58,7 +65,7 @@ class Pod:
             await asyncio.to_thread(preload)
             workspace = await asyncio.to_thread(prepare_workspace, request, self.settings.scratch_root)
             hidden = [path.resolve() for path in (self.settings.scratch_root, *map(Path, request.protected_paths))]
-            sandbox = Sandbox(workspace, hidden, await asyncio.to_thread(bubblewrap.probe))
+            sandbox = Sandbox(workspace, hidden, await asyncio.to_thread(self.try_sandbox))
             checkout = await clone(request, sandbox)
             self.run = Run(request, self.settings, sandbox, checkout, await self._open_conversation(request, workspace))
         except Exception as error:

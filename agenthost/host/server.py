@@ -84,6 +84,7 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         self._on_listening()
+        asyncio.get_running_loop().run_in_executor(None, self._pod.try_sandbox)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         await self._pod.close()  # first, so that an open stream ends by saying that its turn was cancelled

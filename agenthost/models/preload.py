@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from agenthost.models import Prompt
+from agenthost.models import Prompt, Tool
 from agenthost.wire.configure import ByokProvider
 from agenthost.wire.failures import TurnFailed
 
@@ -69,4 +69,5 @@ async def _rehearse(fields: dict[str, str], events: list[dict[str, Any]]) -> Non
     stream = "".join(f"event: {event.get('type', 'message')}\ndata: {json.dumps(event)}\n\n" for event in events)
     transport = httpx2.MockTransport(lambda request: httpx2.Response(200, text=stream))
     conversation = ByokConversation(provider, connect=lambda: httpx2.AsyncClient(transport=transport))
-    await conversation.answer(Prompt("a", instructions="a"), lambda text: None)
+    tool = Tool("a", "a", {"type": "object", "properties": {}}, lambda arguments: asyncio.sleep(0, ""))
+    await conversation.answer(Prompt("a", instructions="a", tools=[tool]), lambda text: None)

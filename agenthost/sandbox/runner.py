@@ -7,7 +7,7 @@ from asyncio.subprocess import DEVNULL, PIPE, STDOUT, Process
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from agenthost.host.rejection import Rejection
@@ -109,7 +109,7 @@ class Sandbox:
         bind = "--bind-fd" if writable and self.workspace.writable else "--ro-bind-fd"
         return await asyncio.create_subprocess_exec(
             *bubblewrap.command(self.hidden),
-            *(bind, str(folder), WORKSPACE, "--chdir", f"{WORKSPACE}/{cwd}"),
+            *(bind, str(folder), WORKSPACE, "--chdir", str(PurePosixPath(WORKSPACE, cwd))),
             *arguments,
             env=settings or environment(home=Path(_HOME), scratch=Path("/tmp"), search_path=bubblewrap.SEARCH_PATH),
             cwd="/",

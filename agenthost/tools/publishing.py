@@ -34,4 +34,4 @@ def publishing_tools(checkout: Checkout, ask: Ask) -> list[Tool]:
 
 
 def _shown(action: str, words: Publication, summary: str = "") -> str:
-    return "\n\n".join(filter(None, [action, words.title, words.body, summary]))
+    return "\n\n".join(filter(None, [action, summary, words.title, words.body]))

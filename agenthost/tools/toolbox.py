@@ -79,6 +79,8 @@ class Toolbox:
         turn, call = self._turn, {"callId": uuid4().hex}
         with turn.using_tool():
             turn.emit(EventType.TOOL_CALL, {**call, "toolName": tool.name, "arguments": _clipped(arguments)})
+            if tool.name == PUSH_TOOL:  # a preview may have changed files since the diff that the approver reads
+                turn.emit(EventType.CHANGED, {})
             try:
                 said = await tool.call(arguments)
                 turn.emit(EventType.TOOL_RESULT, {**call, "content": said})

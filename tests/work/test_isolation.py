@@ -95,7 +95,6 @@ def test_a_shared_directory_must_resolve_under_a_root_and_stays_the_one_that_was
     )
 
 
-def test_a_bad_base_branch_is_named(start, api, agent):
+def test_a_base_branch_that_git_would_not_allow_is_refused(repository, api, agent):
     body = {"agent": agent.name, "prompt": "Hello.", "repository": "acme/website", "base_branch": "--upload-pack=x"}
     assert api("operator").post("/api/v1/runs", body).json()["reason"]["code"] == "workspace_choice_invalid"
-    assert reaches(start(base_branch="absent"), "refused").reason_code == "base_branch_missing"

@@ -105,11 +105,15 @@ def test_a_frozen_pod_holds_up_no_release_and_loses_no_reported_work(start, pool
     assert (changes.of(run).reason_code, b"+A new file." in changes.patch(run)) == ("last_changes_not_saved", True)
 
 
-def test_the_buttons_publish_once_and_an_expired_token_leaves_the_patch(start, api, github):
+def test_the_buttons_publish_once_and_an_expired_token_leaves_the_patch(start, api, github, signed_in):
     run, client = start(), api("operator")
     finish(run)
     assert published(client, run, "push")["reason"]["code"] == "nothing_to_push"
     tell(run, EDIT)
+    page = signed_in("operator")
+    assert "Push branch" in page.get(f"/runs/{run.pk}/").text
+    page.post(f"/runs/{run.pk}/push/")
+    until(lambda: changes.of(run).pushed_commit and not publishing.under_way(run))
     github.fail("open_pull", "lose-reply")
     assert published(client, run, "pull-request")["reason"]["code"] == "pod_repository_unreachable"
     seen = published(client, run, "pull-request")

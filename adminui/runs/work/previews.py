@@ -80,7 +80,7 @@ def _exclusive(run: Run) -> str:
 
 
 def _preview_of(work: Job | Operation) -> Preview:
-    return Preview.objects.select_related("run").get(pk=str(work.subject.id))
+    return Preview.objects.select_related("run").get(run__pk=str(work.subject.id))
 
 
 def start_process(job: Job) -> str:

@@ -120,4 +120,9 @@ def _explain(scene: Scene) -> Play:
         if not (named := _RUN_ID.search(listed)):
             return f"I found no refused launch.\n\n{fenced(listed)}"
     explained = yield use("I ask the console about this run.", "explain_run", run_id=named[0])
-    return f"This is what the console says about run `{named[0]}`:\n\n{fenced(explained)}"
+    try:
+        reason = json.loads(explained)["reason"]
+        quoted = f"> {reason['message']}\n\nIts code is `{reason['code']}`. {reason['action']}"
+    except (ValueError, KeyError, TypeError):
+        quoted = fenced(explained)
+    return f"This is what the console says about run `{named[0]}`:\n\n{quoted}"
