@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -64,14 +65,15 @@ class ProviderCheck:
 
 
 def check_provider(provider: ByokProvider, *, timeout: float = 20) -> ProviderCheck:
-    """Makes one tiny real request, the way a turn would. It blocks, so call it from a thread with no event loop."""
+    """Makes one tiny real request, the way a turn would. It blocks."""
     from agenthost.models.byok import ByokConversation
 
     conversation = ByokConversation(provider, max_tokens=16)  # the least that the Responses API takes
     request = conversation.answer(Prompt("Reply with the word OK."), lambda text: None)
     started, failure = time.monotonic(), None
     try:
-        asyncio.run(asyncio.wait_for(request, timeout))
+        with ThreadPoolExecutor(1) as thread:  # the caller's own thread may have an event loop
+            thread.submit(asyncio.run, asyncio.wait_for(request, timeout)).result()
     except TimeoutError:
         failure = Failure.UNREACHABLE
     except TurnFailed as failed:

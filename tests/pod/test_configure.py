@@ -12,6 +12,7 @@ from pydantic import SecretStr
 
 from adminui.clients.agenthost import AgentHostClient
 from adminui.reasons import pod as reasons
+from agenthost.models.preload import preload
 from agenthost.wire import a2a
 from agenthost.wire.binding import least_binding
 from tests.pod.support import BEARER, RUN, TOKEN, copilot, refusal, turn
@@ -106,7 +107,7 @@ def test_a_pool_pod_needs_its_configure_secret(host, secret):
 
 def test_setup_outlives_a_caller_that_hangs_up(host_with, monkeypatch):
     slow = threading.Event()
-    monkeypatch.setattr("agenthost.host.pod.preload", slow.wait)
+    monkeypatch.setattr("agenthost.host.pod.preload", lambda: slow.wait() and preload())
     host = host_with()
     body = json.dumps(host.request().to_wire())
     head = f"POST /configure HTTP/1.1\r\nHost: pod\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
@@ -118,7 +119,7 @@ def test_setup_outlives_a_caller_that_hangs_up(host_with, monkeypatch):
         assert refusal(host.configure).reason is reasons.POD_TAKEN
     finally:
         slow.set()
-    until(lambda: host.client.holds_token(TOKEN))
+    until(lambda: host.client.holds_token(TOKEN), timeout=60)
 
 
 def test_a_failed_setup_spoils_the_pod_and_says_so(host, tmp_path):
