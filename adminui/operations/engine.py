@@ -23,6 +23,9 @@ logger = logging.getLogger(__name__)
 State = Operation.State
 
 RESEND_AFTER = timedelta(seconds=3)
+MOST_INTERRUPTIONS = 20
+"""A step that takes its worker down every time must not do so for ever."""
+END_AGAIN_AFTER = timedelta(minutes=1)
 
 
 def start(
@@ -88,7 +91,8 @@ def sweep() -> None:
     due = Operation.objects.filter(due_at__lte=now())
     if found := list(due.values_list("pk", "kind")[:500]):
         due = due.filter(pk__in=[operation_id for operation_id, _ in found])
-        due.filter(state=State.RUNNING).update(state=State.QUEUED, lease=None)
+        interrupted = Operation.because(Refused(general.INTERRUPTED))
+        due.filter(state=State.RUNNING).update(state=State.QUEUED, lease=None, **interrupted)
         due.update(due_at=now() + RESEND_AFTER)
         for operation_id, kind in found:
             _nudge(operation_id, kind)
@@ -135,13 +139,26 @@ def _run_steps(job: Job, kind: Kind) -> None:
                 return _park(job, State.WAITING, wait)
     except Refused as refused:
         refusal = refused
-    except (LeaseLost, InterfaceError, OperationalError):
-        raise  # without the database there is nothing to record; the lease lapses and the step runs again
-    except Exception:
-        logger.exception("Operation %s failed", operation.pk)
-        refusal = Refused(general.INTERNAL_ERROR, f"The request id is {operation.request_id}.")
-    with job.write():
-        return _end(operation, State.REFUSED if refusal else State.DONE, refusal)
+    except Exception as error:
+        refusal = _unexpected(operation, error)
+    return _finish(job, refusal)
+
+
+def _unexpected(operation: Operation, error: Exception) -> Refused:
+    if isinstance(error, LeaseLost | InterfaceError | OperationalError):
+        raise error  # without the database there is nothing to record; the lease lapses and the step runs again
+    logger.exception("Operation %s failed", operation.pk)
+    return Refused(general.INTERNAL_ERROR, f"The request id is {operation.request_id}.")
+
+
+def _finish(job: Job, refusal: Refused | None) -> None:
+    try:
+        with log.change():
+            job.save()
+            _end(job.operation, State.REFUSED if refusal else State.DONE, refusal)
+    except Exception as error:  # ending without `on_end` would strand the subject, so it waits and says why
+        why = Operation.because(_unexpected(job.operation, error))
+        job.row.update(state=State.WAITING, lease=None, due_at=now() + END_AGAIN_AFTER, updated_at=now(), **why)
 
 
 def _run_step(job: Job, step: Step) -> None:
@@ -151,6 +168,12 @@ def _run_step(job: Job, step: Step) -> None:
         operation.progress[step.name] = {"started": now().isoformat()}
         operation.deadline = None
         job.save(deadline=None, **Operation.because(None))
+    elif operation.reason_code == general.INTERRUPTED.code:
+        seen = operation.progress[step.name]
+        seen["interruptions"] = seen.get("interruptions", 0) + 1
+        if seen["interruptions"] >= MOST_INTERRUPTIONS:
+            raise Refused(general.ALWAYS_INTERRUPTED)
+        job.save()
     result = step.run(job)
     operation.progress[step.name] |= {"ended": now().isoformat(), "result": storable(result)}
     operation.deadline = None

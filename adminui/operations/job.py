@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from datetime import timedelta
 from functools import cache
 from typing import Any
@@ -32,6 +33,7 @@ class Job:
     def __init__(self, operation: Operation) -> None:
         self.operation = operation
         self.subject = operation.subject
+        self._lease = operation.lease
         self.data: dict[str, Any] = operation.data
         """Carried from step to step and saved by every write. Names and ids, never a secret."""
         self.on_lost: Callable[[], None] = lambda: None
@@ -48,17 +50,22 @@ class Job:
     @property
     def row(self) -> QuerySet[Operation]:
         """The operation's row, while the lease is ours."""
-        return Operation.objects.filter(pk=self.operation.pk, lease=self.operation.lease)
+        return Operation.objects.filter(pk=self.operation.pk, lease=self._lease)
 
     @contextmanager
     def write(self) -> Iterator[None]:
         """A transaction that commits only under the lease. Hold none across a network call."""
-        with log.change():
-            self.save()  # first, as it locks the row against a cancel
-            before = repr(self.data)
-            yield
-            if repr(self.data) != before:
-                self.save()
+        before = deepcopy(self.data)
+        try:
+            with log.change():
+                self.save()  # first, as it locks the row against a cancel
+                yield
+                if self.data != before:
+                    self.save()
+        except Exception:  # or the next write would save what this one rolled back
+            self.data.clear()
+            self.data.update(before)
+            raise
 
     def save(self, **fields: Any) -> None:
         fields = {"data": self.data, "progress": self.operation.progress, "updated_at": now(), **fields}

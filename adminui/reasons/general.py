@@ -10,6 +10,13 @@ INTERNAL_ERROR = Reason(
     status=500,
 )
 INVALID_INPUT = Reason("invalid_input", "The request was not understood.", "Correct it and send it again.", status=422)
+DATABASE_UNAVAILABLE = Reason(
+    "database_unavailable",
+    "The database did not take this request.",
+    "Check that the database is up and that its disk has room, then try again. Work under way goes on by itself.",
+    role="admin",
+    status=503,
+)
 NOT_FOUND = Reason("not_found", "There is nothing at this address.", "Check the address or the id.", status=404)
 STALE_FORM = Reason(
     "stale_form",
@@ -41,6 +48,17 @@ OPERATION_ABANDONED = Reason(
     "operation_abandoned", "Nobody pressed the next step in time.", "Start again, and press each step or run them all."
 )
 CANCELLED = Reason("cancelled", "Someone cancelled this.", "Start it again if it is still wanted.")
+INTERRUPTED = Reason(
+    "interrupted",
+    "A worker stopped or lost the database in the middle of this step, so the step was started again.",
+    "Wait: it goes on by itself. If it keeps happening, read the workers' logs.",
+)
+ALWAYS_INTERRUPTED = Reason(
+    "always_interrupted",
+    "A step was interrupted every time that it ran, so Warmgate gave it up.",
+    "Look in the workers' logs for a crash, a memory limit or a database error, then try again.",
+    role="admin",
+)
 WAITED_TOO_LONG = Reason("waited_too_long", "A step waited past its deadline.", "Remove the cause, then try again.")
 
 # Secret store

@@ -1,8 +1,10 @@
 """How a refusal or an error reaches the person or program that asked."""
 
+import sys
 from urllib.parse import urlsplit
 
 from django.contrib import messages
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
@@ -65,7 +67,9 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    return _bare(request, Refused(general.INTERNAL_ERROR), 500)
+    no_database = isinstance(sys.exception(), InterfaceError | OperationalError)
+    reason = general.DATABASE_UNAVAILABLE if no_database else general.INTERNAL_ERROR
+    return _bare(request, Refused(reason), reason.status)
 
 
 def _bare(request: HttpRequest, refusal: Refused, status: int) -> HttpResponse:
