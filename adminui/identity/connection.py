@@ -16,7 +16,7 @@ from adminui.identity.drift.mirror import Directory
 from adminui.identity.events import IdentityEvent
 from adminui.identity.flows.steps import step
 from adminui.identity.models import ORGANIZATION, Agent, Approval, Member, Organization, Policy, Submission
-from adminui.identity.remote import session
+from adminui.identity.remote import own_key, session
 from adminui.operations import engine
 from adminui.operations.job import Job
 from adminui.operations.kinds import Kind
@@ -85,13 +85,10 @@ def make_key() -> Organization:
     if organization := Organization.objects.first():
         return organization
     key = Key.generate()
-    store.put(session.secret_name(key.public_key), key.private_key)  # first: no key is shown that cannot sign
-    with log.change():
+    with own_key.storing(key), log.change():  # stored first: no key is shown that cannot sign
         organization, new = Organization.objects.get_or_create(pk=1, defaults={"public_key": key.public_key})
         if new:
             log.record(IdentityEvent.KEY_MADE, ORGANIZATION, public_key=key.public_key)
-    if not new:
-        store.delete(session.secret_name(key.public_key))
     return organization
 
 
@@ -138,12 +135,10 @@ def connect_with(key: Key, tried: Organization) -> Authority:
     """Connect at once with a key that is already registered, such as that of a tk profile."""
     who = _identify(tried, key)
     granted = _require_authority(tried, key, who.user_id)
-    store.put(session.secret_name(key.public_key), key.private_key)
-    with log.change():
+    with own_key.storing(key), log.change():
         previous, _ = Organization.objects.get_or_create(pk=1, defaults={"public_key": key.public_key})
+        own_key.owe_removal(previous.public_key)
         _save(tried, key, who)
-    if previous.public_key != key.public_key:
-        store.delete(session.secret_name(previous.public_key))
     patrol.look(now())
     return granted
 

@@ -89,7 +89,7 @@ def write(job: Job, change: Write, *, urgent: bool = False) -> dict[str, Any]:
             job.data["writing"] = key
         with session.client(urgent=urgent) as client:
             try:
-                activity = submissions.submit(client, change, job.subject)
+                activity = submissions.submit(client, change, job.subject, job.write)
             except Refused as refusal:
                 if refusal.reason is reasons.AWAITING_VOTES:
                     approvals.evaluate(client)

@@ -1,6 +1,8 @@
 """Warmgate's own writes. The bytes are stored before the first send, so no retry or crash makes a change twice."""
 
 import hashlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import timedelta
 
 from django.utils.timezone import now
@@ -20,14 +22,16 @@ from adminui.reasons import identity as reasons
 RESEND_WITHIN = timedelta(minutes=50)
 """Turnkey refuses a body that is an hour old."""
 
+Transaction = Callable[[], AbstractContextManager[None]]
+
 
 def key_of(write: Write) -> str:
     return hashlib.sha256(canonical([write.type, write.parameters]).encode()).hexdigest()
 
 
-def prepare(turnkey: Turnkey, write: Write, subject: Subject) -> tuple[Submission, bool]:
+def prepare(turnkey: Turnkey, write: Write, subject: Subject, within: Transaction) -> tuple[Submission, bool]:
     """Also says whether the bytes are new, and so certainly unsent."""
-    with log.change():
+    with within():
         submission, new = Submission.objects.get_or_create(
             key=key_of(write), defaults={"body": turnkey.body(write).decode()}
         )
@@ -36,9 +40,12 @@ def prepare(turnkey: Turnkey, write: Write, subject: Subject) -> tuple[Submissio
     return submission, new
 
 
-def submit(turnkey: Turnkey, write: Write, subject: Subject) -> Activity:
-    """The completed activity; pass it to `finish`. Raises `AWAITING_VOTES` while it is pending: call again later."""
-    submission, new = prepare(turnkey, write, subject)
+def submit(turnkey: Turnkey, write: Write, subject: Subject, within: Transaction = log.change) -> Activity:
+    """The completed activity; pass it to `finish`. Raises `AWAITING_VOTES` while it is pending: call again later.
+
+    A step passes `job.write`, or a worker that woke late would make new bytes for a change that is already done.
+    """
+    submission, new = prepare(turnkey, write, subject, within)
     try:
         activity = _send(turnkey, submission)
     except TurnkeyRefused as refusal:
@@ -48,7 +55,7 @@ def submit(turnkey: Turnkey, write: Write, subject: Subject) -> Activity:
         raise
     if activity is None:
         Submission.objects.filter(pk=submission.key, body=submission.body).delete()
-        return submit(turnkey, write, subject)
+        return submit(turnkey, write, subject, within)
     if activity.pending:
         _note_pending(submission, activity, subject)
         raise Refused(reasons.AWAITING_VOTES, f"Activity {activity.id}.")
