@@ -23,6 +23,7 @@ usage: warmgate COMMAND [options]
   secrets    check the secret store, rotate its key, or move to another
   audit      verify the audit log or an evidence bundle
   connect    connect the organization of a tk admin profile
+  seed       add made-up history to the demo or an empty data folder
   standin    run one stand-in alone
 
 `warmgate COMMAND --help` explains one. `warmgate help` lists Django's commands too."""
@@ -39,6 +40,8 @@ def main() -> None:
             print(f"warmgate {version('warmgate')}")
             return
         case ["demo", *_]:
+            _enter_demo_folder()
+        case ["seed", *_] if not os.environ.get("DATABASE_URL"):
             _enter_demo_folder()
     execute_from_command_line(["warmgate", *sys.argv[1:]])
 

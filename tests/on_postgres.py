@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 
@@ -22,11 +22,11 @@ def free_port():
 
 
 @contextmanager
-def postgres(*, fsync=False):
-    """Yields a DATABASE_URL."""
+def postgres(*, fsync=False, keep=None):
+    """Yields a DATABASE_URL. With `keep`, the data stays in that folder for the next call."""
     user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
     port = free_port()
-    with tempfile.TemporaryDirectory(prefix="warmgate-postgres-") as folder:
+    with nullcontext(keep) if keep else tempfile.TemporaryDirectory(prefix="warmgate-postgres-") as folder:
         if user:
             shutil.chown(folder, user)
 
@@ -34,13 +34,14 @@ def postgres(*, fsync=False):
             command = [programs() / program, "-D", f"{folder}/data", *arguments]
             subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
-        run("initdb", "--username=warmgate", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        if not Path(folder, "data").exists():
+            run("initdb", "--username=warmgate", "--auth=trust", "--encoding=UTF8", "--no-sync")
         options = f"-h 127.0.0.1 -p {port} -k {folder} -N 400 -c fsync={'on' if fsync else 'off'}"
         run("pg_ctl", "start", "--wait", "-l", f"{folder}/log", "-o", options)
         try:
             yield f"postgres://warmgate@127.0.0.1:{port}/postgres"
         finally:
-            run("pg_ctl", "stop", "-m", "immediate")
+            run("pg_ctl", "stop", "-m", "fast" if keep else "immediate")
 
 
 if __name__ == "__main__":

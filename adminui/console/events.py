@@ -8,3 +8,4 @@ class ConsoleEvent(EventCode):
     WEBHOOK_REMOVED = "webhook.removed", "Webhook removed"
     WEBHOOK_TESTED = "webhook.tested", "Webhook test asked for"
     WEBHOOK_DROPPED = "webhook.dropped", "Webhook delivery given up"
+    SEEDED = "history.seeded", "Made-up history added"

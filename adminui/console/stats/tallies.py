@@ -2,11 +2,11 @@
 
 from bisect import bisect_left
 from collections import Counter
-from datetime import date
+from datetime import date, datetime, timedelta
 from enum import StrEnum
 
 from django.db.models import F
-from django.utils.timezone import localdate, localtime
+from django.utils.timezone import get_default_timezone, localdate, localtime
 
 from adminui.audit import log
 from adminui.audit.models import Event
@@ -15,6 +15,7 @@ from adminui.console.models import Tally
 from adminui.runs.events import RunEvent
 from adminui.runs.models import Pod, Run
 
+CURSOR = "tallies"
 LAUNCH_MS_BOUNDS = (25, 50, 75, 100, 150, 250, 400, 600, 1000, 2000, 4000, 8000, 15_000, 30_000, 60_000, 3_600_000)
 
 
@@ -38,7 +39,7 @@ _METRICS: dict[str, Metric] = {
 
 
 def catch_up() -> None:
-    follow("tallies", _METRICS, _count)
+    follow(CURSOR, _METRICS, _count)
 
 
 def sample_warm_pods() -> None:
@@ -51,18 +52,30 @@ def _count(events: list[Event]) -> None:
     """A run counts on the day that it was asked for, which is how the run list filters."""
     runs = Run.objects.filter(pk__in={event.subject_id for event in events}).only("created_at", "launched_at")
     by_id = {str(run.pk): run for run in runs}
-    counts: Counter[tuple[date, Metric, str]] = Counter()
-    totals = counts.copy()
+    counts = Counts()
     for event in events:
-        run, metric, key, amount = by_id[event.subject_id], _METRICS[event.code], event.reason_code, 0
-        if metric is Metric.LAUNCH_MS and run.launch_time is not None:
-            amount = round(run.launch_time.total_seconds() * 1000)
+        run, metric = by_id[event.subject_id], _METRICS[event.code]
+        counts.add(metric, run.created_at, event.reason_code, run.launch_time if metric is Metric.LAUNCH_MS else None)
+    counts.save()
+
+
+class Counts:
+    def __init__(self) -> None:
+        self._counts: Counter[tuple[date, Metric, str]] = Counter()
+        self._totals = self._counts.copy()
+
+    def add(self, metric: Metric, asked_at: datetime, key: str = "", took: timedelta | None = None) -> None:
+        amount = 0
+        if took is not None:
+            amount = round(took.total_seconds() * 1000)
             key = str(LAUNCH_MS_BOUNDS[bisect_left(LAUNCH_MS_BOUNDS, amount, hi=len(LAUNCH_MS_BOUNDS) - 1)])
-        cell = (localdate(run.created_at), metric, key)
-        counts[cell] += 1
-        totals[cell] += amount
-    for cell, count in counts.items():
-        _add(*cell, count, totals[cell])
+        cell = (localdate(asked_at, get_default_timezone()), metric, key)
+        self._counts[cell] += 1
+        self._totals[cell] += amount
+
+    def save(self) -> None:
+        for cell, count in self._counts.items():
+            _add(*cell, count, self._totals[cell])
 
 
 def _add(day: date, metric: Metric, key: str, count: int, total: int) -> None:

@@ -1,0 +1,1 @@
+"""`make bench`: Warmgate beside its baselines. docs/performance.md has the method and the figures."""
