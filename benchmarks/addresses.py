@@ -97,6 +97,6 @@ def lists() -> dict[str, tuple[str, str]]:
 def live_pages() -> dict[str, str]:
     run = Run.objects.filter(ended_at=None).first() or _sample_run()
     if run.ended_at:  # an ended run's page does not poll
-        run.pk, run.state, run.ended_at = new_id(), Run.State.READY, None
+        run.pk, run.state, run.ended_at, run.pod_name = new_id(), Run.State.READY, None, ""
         run.save(force_insert=True)
     return {"overview": "/", "run list": "/runs/", "run": f"/runs/{run.pk}/", "agent": f"/agents/{run.agent_id}/"}

@@ -10,7 +10,7 @@ from typing import Any
 from django.db import connection, transaction
 from django.utils.timezone import now
 
-from adminui.audit import actor, chain
+from adminui.audit import actor, chain, sql
 from adminui.audit.models import Event, EventCode, Subject
 from adminui.audit.text import storable
 from adminui.reasons import Refused
@@ -62,9 +62,10 @@ def record(code: EventCode, subject: Subject, refusal: Refused | None = None, /,
     )
 
 
-def latest(**filters: object) -> int:
-    """The newest matching event's number. Nothing changes without an event, so a live page can poll on this."""
-    return Event.objects.filter(**filters).order_by("-seq").values_list("seq", flat=True).first() or 0
+def latest(subject_id: object = None) -> int:
+    """The number of the newest event, or of a subject's. Nothing changes without one, so a page can poll on this."""
+    where, values = ("", []) if subject_id is None else ("WHERE subject_id = %s", [str(subject_id)])
+    return sql.rows(f"SELECT MAX(seq) FROM audit_event {where}", *values)[0][0] or 0
 
 
 def read(first: int | None = None, last: int | None = None) -> Iterator[dict[str, Any]]:

@@ -3,16 +3,20 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Count, Max, Q
+from django.db.models import Q
 from django.utils.timezone import now
 
+from adminui.audit import sql
 from adminui.audit.models import Subject
-from adminui.operations import engine, pulse
+from adminui.operations import pulse
 from adminui.operations.kinds import KINDS
 from adminui.operations.models import Operation
 from adminui.reasons import Refused, general
 
 PATIENCE = timedelta(seconds=3)
+_LAST_MOVED = """
+    SELECT MAX(updated_at), COUNT(*) FILTER (WHERE state IN ('queued', 'running') AND updated_at < %s)
+    FROM operations_operation WHERE subject_id = %s"""
 
 
 @dataclass(frozen=True)
@@ -58,5 +62,5 @@ def lacks_worker(operation: Operation) -> bool:
 
 def last_moved(subject: Subject) -> object:
     """For a live page to poll on. While work stands still it changes every few seconds, in case no worker is left."""
-    seen = engine.of(subject).aggregate(at=Max("updated_at"), idle=Count("pk", filter=unattended()))
-    return seen["at"], seen["idle"] and now().timestamp() // PATIENCE.total_seconds()
+    [(at, idle)] = sql.rows(_LAST_MOVED, now() - PATIENCE, str(subject.id))
+    return at, idle and now().timestamp() // PATIENCE.total_seconds()

@@ -2,13 +2,15 @@
 
 import re
 from contextlib import suppress
-from typing import Any, NamedTuple
+from functools import cache
+from typing import NamedTuple
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db.models import Model
 
 from adminui import reasons
+from adminui.audit import sql
 from adminui.audit.models import Event
 from adminui.capabilities.models import Source
 from adminui.identity.events import IdentityEvent
@@ -36,27 +38,34 @@ def as_fingerprint(text: str) -> str | None:
     return f"fp_{found[1]}" if found else None
 
 
-def _names(rows: QuerySet[Any]) -> list[str]:
-    return list(rows.order_by("name").values_list("name", flat=True))
+class _Named(NamedTuple):
+    pk: UUID
+    name: str
 
 
-def _named(rows: QuerySet[Any], text: str) -> list[Any]:
+def _names(model: type[Model], where: str = "") -> list[str]:
+    return [name for (name,) in sql.rows(f"SELECT name FROM {model._meta.db_table} {where} ORDER BY name")]
+
+
+def _named(model: type[Model], text: str) -> list[_Named]:
     """Compared here, as SQLite folds the case of ASCII alone. These tables are small."""
     wanted, its_id = text.casefold(), as_uuid(text)
     return [
-        row for row in rows.values_list("pk", "name", named=True) if wanted == row.name.casefold() or row.pk == its_id
+        _Named(UUID(str(pk)), name)
+        for pk, name in sql.rows(f"SELECT id, name FROM {model._meta.db_table}")
+        if wanted == name.casefold() or (its_id and UUID(str(pk)) == its_id)
     ]
 
 
 def _agent(text: str) -> UUID:
-    if found := _named(Agent.objects.all(), text):
-        return UUID(str(found[0].pk))
+    if found := _named(Agent, text):
+        return found[0].pk
     raise ValidationError("No agent has this name or id.")
 
 
 def _carriers(text: str) -> set[UUID]:
     """Revoking an agent takes its tags away. Its runs must not drop out of an auditor's list for that."""
-    tags = _named(Tag.ever.all(), text)
+    tags = _named(Tag, text)
     if not tags:
         raise ValidationError("No tag has this name or id.")
     ids, names = [tag.pk for tag in tags], {tag.name for tag in tags}
@@ -72,12 +81,12 @@ def _carriers(text: str) -> set[UUID]:
 
 def _actor(text: str) -> str:
     prefix, _, name = text.partition(":")
-    hosts = _named(Agent.objects.all(), name.strip()) if prefix.lower() == "host" else []
+    hosts = _named(Agent, name.strip()) if prefix.lower() == "host" else []
     return f"host:{hosts[0].name}" if hosts else text.lower()
 
 
 def _credential(text: str) -> Credential:
-    if found := _named(Source.objects.all(), text):
+    if found := _named(Source, text):
         return Credential("source", found[0].name)
     if fingerprint := as_fingerprint(text):
         return Credential("fingerprint", fingerprint)
@@ -87,9 +96,7 @@ def _credential(text: str) -> Credential:
 
 
 def agent() -> filters.Text:
-    return filters.Text(
-        "agent_id", label="Agent", about="A name or id.", parse=_agent, suggest=lambda: _names(Agent.objects.all())
-    )
+    return filters.Text("agent_id", label="Agent", about="A name or id.", parse=_agent, suggest=lambda: _names(Agent))
 
 
 def tag() -> filters.Text:
@@ -100,7 +107,7 @@ def tag() -> filters.Text:
         label="Tag",
         about=about,
         parse=_carriers,
-        suggest=lambda: _names(Tag.objects.all()),
+        suggest=lambda: _names(Tag, "WHERE deleted_at IS NULL"),
     )
 
 
@@ -110,7 +117,7 @@ def actor(column: str, label: str) -> filters.Text:
 
 def reason() -> filters.Text:
     return filters.Text(
-        "reason_code", label="Reason code", parse=filters.as_code, suggest=lambda: sorted(reasons.catalogue())
+        "reason_code", label="Reason code", parse=filters.as_code, suggest=cache(lambda: sorted(reasons.catalogue()))
     )
 
 
@@ -120,6 +127,6 @@ def credential(method: str) -> filters.Text:
         about="A fingerprint, or the name of a provider or repository.",
         method=method,
         parse=_credential,
-        suggest=lambda: [*_names(Source.objects.all()), OWN],
+        suggest=lambda: [*_names(Source), OWN],
         attrs={"placeholder": "Name or fp_…", "data-credential": True},
     )

@@ -20,7 +20,7 @@ from adminui.runs.launch import LAUNCH
 from adminui.runs.models import Entry, Run, Turn
 from adminui.runs.work import display
 from adminui.web.forms import posted, submit
-from adminui.web.live import live
+from adminui.web.live import live, unchanged
 
 HISTORY_SHOWN = 200
 
@@ -50,14 +50,15 @@ def run_new(request: HttpRequest) -> HttpResponse:
 
 @requires(Permission.VIEW, post=Permission.START)
 def run_page(request: HttpRequest, pk: UUID) -> HttpResponse:
+    version = (log.latest(pk), timeline.last_moved(Run.subject_for(pk)))  # first, so it is never newer than the page
+    if nothing_new := unchanged(request, version):
+        return nothing_new
     run = get_object_or_404(Run, pk=pk)
     form = FollowUpForm(posted(request))
     if done := submit(request, form, lambda form: _page_of(turns.follow_up(run, **form.cleaned_data).run)):
         return done
     if form.is_bound:
         form.renew_key()
-    # With the row's own state: it was read first, so it may be a moment older than the rest.
-    version = (run.state, log.latest(subject_id=str(pk)), timeline.last_moved(run.subject))
     return live(
         request,
         "runs/run.html",

@@ -1,26 +1,47 @@
 """Template tags that every page may use without loading them."""
 
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
+from html import escape
 from typing import Any
 
 from django import template
-from django.templatetags.static import static
+from django.template.loader import render_to_string
+from django.templatetags import static as static_files
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
+from adminui.audit.models import Event
 from adminui.audit.text import exact as exact_time
 from adminui.operations import timeline
 from adminui.operations.kinds import KINDS
 from adminui.operations.models import Operation
 from adminui.reasons import Refused
-from adminui.web import states
+from adminui.web import navigation, states
 
 register = template.Library()
 
 # No raw HTML, and no images: fetching one would tell its host what the model put in the address.
 _markdown = MarkdownIt("js-default", {"breaks": True}).disable("image")
+
+
+def fill(markup: str, **values: object) -> SafeString:
+    """`format_html`, less the support for lazy text that takes two thirds of its time."""
+    escaped = {name: each if isinstance(each, SafeString) else escape(str(each)) for name, each in values.items()}
+    return SafeString(markup.format_map(escaped))
+
+
+@register.simple_tag
+@cache
+def static(path: str) -> str:
+    return static_files.static(path)
+
+
+@register.simple_tag
+@lru_cache(maxsize=64)
+def section_links(area: str) -> SafeString:
+    return render_to_string("layout/sections.html", {"sections": navigation.SECTIONS, "area": area})
 
 
 @register.simple_tag
@@ -32,6 +53,7 @@ def icon(name: str) -> SafeString:
 
 
 @register.simple_tag
+@lru_cache(maxsize=256)
 def state(value: str, label: str = "", tone: str = "") -> SafeString:
     """A pill. `tone` is good, busy, warn, bad or idle; states.py has the default for each state."""
     tone = tone or states.TONES.get(value, "idle")
@@ -50,7 +72,7 @@ def when(moment: datetime | None) -> SafeString:
     if not moment:
         return mark_safe('<span class="muted">—</span>')
     exact = exact_time(moment)
-    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, exact)
+    return SafeString(f'<time datetime="{moment.isoformat()}" title="{exact}">{exact}</time>')
 
 
 @register.filter
@@ -105,6 +127,18 @@ def prose(text: str) -> SafeString:
     """A plain sentence in which `backticks` mark code."""
     parts = str(text).split("`")
     return mark_safe("".join(format_html("<code>{}</code>" if i % 2 else "{}", part) for i, part in enumerate(parts)))
+
+
+@register.simple_tag
+def event_facts(event: Event) -> SafeString:
+    fact = '<span class="fact">{key} <span>{value}</span></span>'
+    said = [fill(fact, key=key, value=value) for key, value in event.facts]
+    if event.note:
+        said.insert(0, fill('<q dir="auto">{note}</q>', note=event.note))
+    if refused := event.refusal:
+        why = {"message": refused.reason.message, "code": event.reason_code, "detail": prose(event.reason_detail)}
+        said.insert(0, fill('<code class="code" title="{message}">{code}</code> {detail}', **why))
+    return SafeString(f'<small class="sub">{" ".join(said)}</small>')
 
 
 @register.inclusion_tag("components/refusal.html")

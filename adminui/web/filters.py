@@ -29,6 +29,11 @@ def _options(choices: tuple[tuple[str, Any], ...], chosen: str = "") -> SafeStri
     return format_html_join("", '<option value="{}"{}>{}</option>', rows)
 
 
+@lru_cache(maxsize=16)
+def _suggestions(values: tuple[str, ...]) -> SafeString:
+    return format_html_join("", '<option value="{}"></option>', ((value,) for value in values))
+
+
 class _Select(forms.Widget):
     def __init__(self, choices: Callable[[], Choices], blank: str) -> None:
         super().__init__()
@@ -50,7 +55,7 @@ class _Input(forms.Widget):
             attrs["value"] = (value or "").strip()
         if self.suggest is None:
             return format_html("<input{}>", flatatt(attrs))
-        options = _options(tuple((each, "") for each in self.suggest()))
+        options = _suggestions(tuple(self.suggest()))
         return format_html(
             '<input list="{0}-list"{1}><datalist id="{0}-list">{2}</datalist>', name, flatatt(attrs), options
         )

@@ -14,6 +14,16 @@ def tick(seconds: float) -> int:
     return int(time.time() // seconds)
 
 
+def _tag(request: HttpRequest, version: object) -> str:
+    return hashlib.blake2s(repr((version, request.get_full_path())).encode(), digest_size=8).hexdigest()
+
+
+def unchanged(request: HttpRequest, version: object) -> HttpResponse | None:
+    """The answer to a poll that has this version. A view asks first if it has work to do before it calls `live`."""
+    seen = request.method != "POST" and request.headers.get("X-Seen")
+    return HttpResponse(status=204) if seen and seen == _tag(request, version) else None
+
+
 def live(
     request: HttpRequest,
     template: str,
@@ -28,8 +38,7 @@ def live(
     `version` is anything cheap that differs whenever the page would. While it is the same, a poll gets 204 and
     `context` is not called.
     """
-    tag = hashlib.blake2s(repr((version, request.get_full_path())).encode(), digest_size=8).hexdigest()
-    if request.headers.get("X-Seen") == tag:
-        return HttpResponse(status=204)
-    poll = every and {"tag": tag, "ms": int(every * 1000)}
+    if nothing_new := unchanged(request, version):
+        return nothing_new
+    poll = every and {"tag": _tag(request, version), "ms": int(every * 1000)}
     return render(request, template, {**context(), "poll": poll}, status=status)

@@ -47,7 +47,7 @@ def seed() -> None:
         if shutil.which("git"):
             _launch("triage-bot", FIX_PROMPT, repository=WEBSITE)
         release.end(_settled(notes))
-        for run in Run.objects.all():
+        for run in Run.objects.filter(ended_at=None):
             _settled(run)
 
 

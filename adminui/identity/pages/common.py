@@ -6,10 +6,10 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from adminui.audit import sql
 from adminui.identity import checks, health, intake
 from adminui.identity.drift.mirror import Directory
 from adminui.identity.models import ORGANIZATION, Organization
-from adminui.operations import engine
 from adminui.web.errors import referring_page
 
 CODE = {"class": "mono", "autocomplete": "off", "spellcheck": "false"}
@@ -39,12 +39,13 @@ def overview(directory: Directory | None = None) -> dict[str, Any]:
 
 
 def is_checking() -> bool:
-    return engine.of(ORGANIZATION).filter(kind=checks.CHECK.name, ended_at=None).exists()
+    unfinished = "SELECT 1 FROM operations_operation WHERE subject_id = %s AND kind = %s AND ended_at IS NULL"
+    return bool(sql.rows(unfinished, ORGANIZATION.id, checks.CHECK.name))
 
 
 def overview_version() -> object:
     """A read-back that finds nothing is no event, but pages show when it was."""
-    return Organization.objects.values_list("read_at", "read_failed_at").first(), is_checking()
+    return sql.rows("SELECT read_at, read_failed_at FROM identity_organization"), is_checking()
 
 
 def back(request: HttpRequest, otherwise: str) -> HttpResponse:

@@ -16,7 +16,13 @@ class Command(WarmgateCommand):
     def handle(self, **options: Any) -> None:
         lines = [INTRODUCTION]
         for subject, reasons in by_subject().items():
-            lines += ["", f"## {subject.capitalize()}", "", "| Code | Meaning | Next action | Role |", "|---|---|---|---|"]
+            lines += [
+                "",
+                f"## {subject.capitalize()}",
+                "",
+                "| Code | Meaning | Next action | Role |",
+                "|---|---|---|---|",
+            ]
             for reason in reasons:
                 cells = (f"`{reason.code}`", reason.message, reason.action, reason.role)
                 lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
