@@ -172,7 +172,7 @@ def test_behind_a_tls_proxy(production):
 
     def is_limited(client):
         guess = {"login": secrets.token_hex(4), "password": "a slip"}
-        return "Too many" in send("POST", "/accounts/login/", client=client, more=form, data=guess).text
+        return send("POST", "/accounts/login/", client=client, more=form, data=guess).status_code == 429
 
     until(lambda: is_limited("192.0.2.1"), timeout=60)
     assert (is_limited("192.0.2.2, 192.0.2.1"), is_limited("192.0.2.2")) == (True, False)
