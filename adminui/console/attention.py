@@ -9,6 +9,7 @@ from adminui.console.health import readings
 from adminui.identity.models import Agent, Approval
 from adminui.operations.models import Duty
 from adminui.reasons import upkeep
+from adminui.runs.work import approvals
 
 MOST_AGENTS = 5
 
@@ -53,5 +54,9 @@ def _agents(agents: list[Agent]) -> Iterator[Concern]:
 def _waiting() -> Iterator[Concern]:
     if stuck := Duty.objects.filter(closed_at=None, state=Duty.State.DUE).exclude(reason_code="").count():
         yield Concern("bad", f"{_count(stuck, 'removal')} not confirmed", "Warmgate keeps trying.", "/cleanup/")
+    if calls := approvals.waiting().count():
+        yield Concern(
+            "warn", f"{_count(calls, 'tool call')} waiting for approval", "Each is denied on timeout.", "/approvals/"
+        )
     if votes := Approval.objects.count():
         yield Concern("warn", f"{_count(votes, 'change')} waiting for votes at Turnkey", "", "/approvals/")

@@ -12,7 +12,7 @@ from adminui.runs.launch import LAUNCH
 from adminui.runs.models import Run, Turn
 from adminui.runs.work import display
 from adminui.runs.work.schemas import ToolApprovalOut, ToolCallOut, may_read
-from adminui.web.schemas import Name, Resource
+from adminui.web.schemas import Name, Resource, StepOut
 
 
 class TurnIn(Schema):
@@ -83,12 +83,6 @@ class RunSummary(Resource):
     @staticmethod
     def resolve_answer(run: Run, context: dict[str, Any]) -> str | None:
         return TurnOut.resolve_answer(list(run.turns.all())[-1], context)
-
-
-class StepOut(Schema):
-    name: str
-    state: str
-    result: str
 
 
 class RunOut(RunSummary):

@@ -42,6 +42,13 @@ class Resource(Reasoned):
     state: str
 
 
+class StepOut(Schema):
+    name: str
+    title: str
+    state: str
+    result: str
+
+
 class PageOut(Schema, Generic[T]):
     items: list[T]
     next: Annotated[str | None, Field(description="Send this as `after` for the next page.")]

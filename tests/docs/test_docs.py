@@ -9,7 +9,10 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
 
 def anchors(page):
-    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", page.read_text())}
+    return {
+        re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+        for title in re.findall(r"(?m)^#+ (.*)", page.read_text())
+    }
 
 
 def test_the_reasons_page_is_what_the_definitions_give():
@@ -35,5 +38,9 @@ def test_the_readme_lists_every_page():
 
 def test_every_setting_that_the_docs_name_is_read_by_the_product():
     source = "".join(path.read_text() for folder in ("adminui", "agenthost") for path in (ROOT / folder).rglob("*.py"))
-    named = {name for page in PAGES for name in re.findall(r"WARMGATE_(?:POD_(?!CALLBACK)|AZURE_|OIDC_)?([A-Z_]*[A-Z])\b", page.read_text())}
+    named = {
+        name
+        for page in PAGES
+        for name in re.findall(r"WARMGATE_(?:POD_(?!CALLBACK)|AZURE_|OIDC_)?([A-Z_]*[A-Z])\b", page.read_text())
+    }
     assert [name for name in sorted(named) if name.removesuffix("_FILE") not in source.upper()] == []

@@ -34,10 +34,14 @@ def programs(request, tmp_path, monkeypatch):
 
 
 def test_an_installed_warmgate_does_the_main_job(programs, tmp_path, sign_in, agent_command):
-    assert run(programs / "warmgate", "--version").split()[1] == run(programs / "warmgate-agent", "--version").split()[1]
+    assert (
+        run(programs / "warmgate", "--version").split()[1] == run(programs / "warmgate-agent", "--version").split()[1]
+    )
     demo = process.Console(tmp_path).start()
     try:
-        main_job.test_in_the_browser_an_agent_is_provisioned_and_its_run_streamed_and_released(demo, sign_in, agent_command)
+        main_job.test_in_the_browser_an_agent_is_provisioned_and_its_run_streamed_and_released(
+            demo, sign_in, agent_command
+        )
     finally:
         demo.stop()
     assert "Traceback" not in demo.log.read_text()

@@ -34,6 +34,7 @@ def test_a_copilot_credential_is_bound_to_the_run_and_its_deadline(launch, pod, 
     )
     assert github.accepts(SecretStr(sent["accessToken"]))
     assert not pod.configures[0].get("byokProviderConfiguration")
+    assert pod.turns[0]["setup"]["modelId"] == "auto"
 
 
 def test_once_it_has_expired_the_run_is_released_and_offers_retry(launch, pod, worker, signed_in):

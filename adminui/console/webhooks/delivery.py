@@ -46,6 +46,7 @@ TOPIC_OF: dict[str, Topic] = {
     RunEvent.REFUSED: Topic.REFUSALS,
     RunEvent.FAILED: Topic.REFUSALS,
     IdentityEvent.APPROVALS_CHANGED: Topic.APPROVALS,
+    RunEvent.TOOL_WAITING: Topic.APPROVALS,
     OperationEvent.DUTY_FAILED: Topic.CLEANUP,
 }
 

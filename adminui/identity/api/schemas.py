@@ -9,18 +9,11 @@ from adminui.identity.models import Agent, Finding
 from adminui.operations import timeline
 from adminui.operations.models import Operation
 from adminui.reasons import Refused
-from adminui.web.schemas import ReasonOut, Resource
+from adminui.web.schemas import ReasonOut, Resource, StepOut
 
 
 def reason_out(refusal: Refused | None) -> ReasonOut | None:
     return ReasonOut.of(refusal) if refusal else None
-
-
-class StepOut(Schema):
-    name: str
-    title: str
-    state: str
-    result: str
 
 
 class OperationOut(Resource):
