@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -72,6 +74,12 @@ class AgentHostClient:
         if reply.status_code != 200 or body not in ("standby", "ready"):
             raise Refused(reasons.POD_BAD_REPLY)
         return str(state if body == "standby" and state in _STATES else body)
+
+    def clock(self) -> datetime | None:
+        """The pod's time, to the second, if its `Date` header tells it."""
+        with self._request("GET", "/healthz") as reply, suppress(ValueError, OverflowError):
+            return parsedate_to_datetime(reply.headers.get("Date", "")).replace(tzinfo=UTC)
+        return None
 
     def configure(self, request: ConfigureRequest, *, timeout: float = 300) -> str | None:
         """Delivers the run's credentials, and returns the effective working directory: the pod's text, to be scrubbed.

@@ -65,3 +65,14 @@ CONSOLE_RESTARTED = Reason("console_restarted", "The console restarted, and its 
 TURN_NOT_STOPPED = Reason(
     "turn_not_stopped", "The turn was cancelled. The pod did not confirm that, so the run was released.", _RETRY
 )
+EXPIRED_BEFORE_DELIVERY = Reason(
+    "credential_expired_before_delivery",
+    "A credential had already expired by the console's clock, so nothing was delivered.",
+    "Retry the run. If it happens again, check the clock of the console's machine.",
+)
+POD_CLOCK_WRONG = Reason(
+    "pod_clock_wrong",
+    "The pod's clock is off, so it would misjudge when its credential expires. Nothing was delivered.",
+    "Set the clocks of the pod's node and of the console by NTP, then retry the run.",
+    role="admin",
+)

@@ -9,7 +9,7 @@ from adminui.clients.agenthost import AgentHostClient
 from adminui.operations.job import Job
 from adminui.reasons import Refused
 from adminui.reasons import pod as pod_reasons
-from adminui.runs import broker, claims, credentials, pause, permits, receipts
+from adminui.runs import broker, claims, credentials, freshness, pause, permits, receipts
 from adminui.runs.events import RunEvent
 from adminui.runs.models import Receipt, Run
 from adminui.runs.work import workspace
@@ -29,6 +29,7 @@ def deliver(job: Job, run: Run) -> bool:
         permits.require(run)
         request, drafts = _assemble(run)
         pod = claims.connect(run)  # last, so that the pod is checked just before it is trusted
+        freshness.require(pod, request, drafts)
         with job.write():
             won = run.row.filter(configure_sent=False, pod_uid=run.pod_uid).update(configure_sent=True)
             if won:
