@@ -6,9 +6,10 @@ from typing import Any
 import structlog
 from django.template import TemplateDoesNotExist, TemplateSyntaxError
 from django.urls import NoReverseMatch
-from structlog.typing import ExcInfo
+from structlog.typing import EventDict, ExcInfo
 
 from adminui.reasons import Refused
+from adminui.secretstore.shapes import masked
 
 # The text of these is made of names from the source.
 _QUOTABLE = (
@@ -28,6 +29,11 @@ def safe_traceback(exc_info: ExcInfo) -> str:
     return f"Traceback (most recent call last):\n{''.join(traceback.format_tb(frames))}{kind.__name__}{text}"
 
 
+def _mask_event(logger: object, level: str, entry: EventDict) -> EventDict:
+    """Django's own lines quote a request's path and host."""
+    return {**entry, "event": masked(str(entry["event"]))}
+
+
 def config(*, as_json: bool, level: str) -> dict[str, Any]:
     renderer = (
         structlog.processors.JSONRenderer()
@@ -38,6 +44,7 @@ def config(*, as_json: bool, level: str) -> dict[str, Any]:
         "()": structlog.stdlib.ProcessorFormatter,
         "processors": [
             structlog.contextvars.merge_contextvars,
+            _mask_event,
             structlog.stdlib.add_log_level,
             structlog.stdlib.add_logger_name,
             structlog.processors.TimeStamper(fmt="iso"),

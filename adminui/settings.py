@@ -92,12 +92,17 @@ if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-CACHES = {"default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "accounts_cache"}}
+CACHES: dict[str, dict[str, object]] = {
+    "default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "accounts_cache"}
+}
+# It holds the counts of failed sign-ins. Past its size it drops entries, so a flood of names could lift a lock-out.
+CACHES["default"]["OPTIONS"] = {"MAX_ENTRIES": 100_000}
 BROKER_URL: str = ("" if DEMO else env.str("CELERY_BROKER_URL", "")) or "memory://localhost/"
 
 # Django
 
 DEBUG = False  # its error pages print what was posted, secrets included
+DEFAULT_EXCEPTION_REPORTER = "adminui.web.debug.SilentReporter"
 ROOT_URLCONF = "adminui.urls"
 INSTALLED_APPS = [
     "adminui.demo",
@@ -175,7 +180,12 @@ ACCOUNT_ADAPTER = "adminui.accounts.signin.Adapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_LOGOUT_REDIRECT_URL = LOGIN_URL
 ACCOUNT_PRESERVE_USERNAME_CASING = False
-ACCOUNT_RATE_LIMITS = {"login": None, "login_failed": "10/m/ip,5/5m/key", "change_password": "5/m/user"}
+ACCOUNT_RATE_LIMITS = {
+    "login": None,
+    "login_failed": "10/m/ip,5/5m/key",
+    "change_password": "5/m/user",
+    "sso": "60/m/ip",
+}
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*"]
 SOCIALACCOUNT_ADAPTER = "adminui.accounts.sso.Adapter"

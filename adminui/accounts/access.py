@@ -16,6 +16,7 @@ from adminui.accounts.models import User
 from adminui.accounts.roles import Permission
 from adminui.audit import actor
 from adminui.reasons import Refused, general, people
+from adminui.secretstore.shapes import masked
 from adminui.web import errors
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -47,7 +48,7 @@ def user_of(request: HttpRequest) -> User:
 
 def _admit(user: User, permission: Permission | None, note: str) -> None:
     who = actor.current()
-    who.name, who.note = user.username, note.strip()[:LONGEST_NOTE]
+    who.name, who.note = user.username, masked(note).strip()[:LONGEST_NOTE]
     if permission is None or not user.can(permission):
         raise Refused(general.NOT_PERMITTED)
 

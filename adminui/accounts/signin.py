@@ -16,11 +16,10 @@ from adminui.accounts.models import User
 from adminui.audit import actor, log
 from adminui.audit.models import Subject
 from adminui.reasons import Refused, people
+from adminui.web.forms import Form
 
 
-class SignInForm(LoginForm):  # type: ignore[misc]
-    refusal: Refused | None = None
-
+class SignInForm(LoginForm, Form):  # type: ignore[misc]
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         for field in self.fields.values():

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import requests
+from allauth.core import ratelimit
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialApp, SocialLogin
@@ -55,6 +56,9 @@ def _through(view: Any, request: HttpRequest) -> HttpResponse:
         # allauth trusts an ID token for having come over TLS.
         if not (keeps_secrets(settings.OIDC["issuer"]) and settings.OIDC["client_id"]):
             raise Refused(reasons.SSO_FAILED, "It needs a client id, and an issuer that is https:// or loopback.")
+        # Anyone may begin, and each beginning saves a session and can end in an audit event.
+        if view is oidc.login and not ratelimit.consume(request, action="sso"):
+            raise Refused(reasons.TOO_MANY_ATTEMPTS)
         response: HttpResponse = view(request, PROVIDER)
     except Refused as refused:
         refusal = refused

@@ -1,12 +1,16 @@
 """The API's root. Each subject brings a router; every error is a reason."""
 
 from importlib.metadata import version
+from typing import Any, NoReturn
 from uuid import UUID
 
+from django.core.exceptions import RequestDataTooBig
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Status
 from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.parser import Parser
+from pydantic_core import from_json
 
 from adminui.accounts.access import Bearer
 from adminui.accounts.roles import Permission
@@ -15,8 +19,16 @@ from adminui.console.routers import ROUTERS
 from adminui.operations import engine
 from adminui.operations.models import Operation
 from adminui.reasons import Refused, general
-from adminui.web import errors
+from adminui.secretstore.shapes import masked
+from adminui.web import errors, misplaced
 from adminui.web.schemas import Name
+
+
+class _StrictParser(Parser):
+    def parse_body(self, request: HttpRequest) -> Any:
+        """Unlike `json`, this stops at 200 levels, and takes neither NaN nor half of a surrogate pair."""
+        return from_json(request.body, allow_inf_nan=False)
+
 
 api = DocumentedAPI(
     title="Warmgate",
@@ -25,7 +37,9 @@ api = DocumentedAPI(
     auth=Bearer(Permission.ADMINISTER),
     description=INTRODUCTION,
     docs=DocsPage(),
+    parser=_StrictParser(),
 )
+api.add_decorator(misplaced.guard_api)
 for subject in ("identity", "capabilities", "runs", "accounts"):
     api.add_router("", f"adminui.{subject}.api.router")
 for router in ROUTERS:
@@ -59,12 +73,20 @@ def not_found(request: HttpRequest, error: Http404) -> HttpResponse:
 
 
 @api.exception_handler(HttpError)
-def unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
-    return errors.show(request, Refused(general.INVALID_INPUT, "The body must be JSON of at most 2 MiB."))
+@api.exception_handler(RequestDataTooBig)
+def unreadable(request: HttpRequest, error: Exception) -> HttpResponse:
+    limits = "The body must be JSON of at most 2 MiB and 200 levels."
+    return errors.show(request, Refused(general.INVALID_INPUT, limits))
 
 
 @api.exception_handler(ValidationError)
 def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
     """Names each field and its fault, and never quotes a value: it may be a secret."""
     faults = " ".join(f"`{fault['loc'][-1]}`: {fault['msg']}." for fault in error.errors[:10])
-    return errors.show(request, Refused(general.INVALID_INPUT, faults))
+    return errors.show(request, Refused(general.INVALID_INPUT, masked(faults)))
+
+
+@api.exception_handler(Exception)
+def unexpected(request: HttpRequest, error: Exception) -> NoReturn:
+    """Under `DEBUG`, ninja's own handler would log and send the exception's text."""
+    raise error

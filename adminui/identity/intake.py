@@ -11,6 +11,7 @@ from adminui.identity.drift.mirror import Directory
 from adminui.identity.models import Agent
 from adminui.reasons import Refused
 from adminui.reasons import identity as reasons
+from adminui.secretstore.shapes import looks_secret
 
 KEY_FILE = re.compile(r"private[\W_]?key", re.IGNORECASE)
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,59}")
@@ -30,8 +31,8 @@ def _is_public_shaped(digits: str) -> bool:
 
 
 def may_be_private(text: str) -> bool:
-    """A key file, or a long run of hex that no public key accounts for. Any 64 digits count as private."""
-    if KEY_FILE.search(text) and not _NAME.fullmatch(text.strip()):
+    """A key file, a token, or a long run of hex that no public key accounts for. Any 64 digits count as private."""
+    if looks_secret(text) or (KEY_FILE.search(text) and not _NAME.fullmatch(text.strip())):
         return True
     runs = re.findall(r"[0-9a-f]{48,}", text.lower())
     if not runs or re.fullmatch(r"(0x)?[0-9a-f]+", _squeezed(text)):

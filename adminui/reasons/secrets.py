@@ -57,3 +57,10 @@ KEY_IN_SETTING = Reason(
     "Set it to `NEW,OLD` on every replica, run `warmgate secrets rotate-key`, then set it to `NEW`.",
     role="admin",
 )
+MISPLACED = Reason(
+    "secret_misplaced",
+    "That looks like a private key, an API key or a token, and none belongs there. Warmgate did not keep it.",
+    "Check what you pasted, and send it again without the secret.",
+    role="support",
+    status=422,
+)

@@ -46,7 +46,7 @@ def referring_page(request: HttpRequest) -> str:
     if not url_has_allowed_host_and_scheme(referrer, request.get_host()):
         return ""
     page = urlsplit(referrer)._replace(scheme="", netloc="").geturl()
-    return page if url_has_allowed_host_and_scheme(page, None) else ""
+    return page if page.startswith("/") and url_has_allowed_host_and_scheme(page, None) else ""
 
 
 def _is_api(request: HttpRequest) -> bool:

@@ -1,19 +1,34 @@
 """Forms that keep what was typed, secrets aside, and show a refusal beside it."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from copy import copy
+from typing import Any, TypeVar, cast
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from pydantic import SecretStr
 
-from adminui.reasons import Refused
+from adminui.reasons import Refused, secrets
 from adminui.web import errors
+from adminui.web.misplaced import is_misplaced
 
 
 class Form(forms.Form):
     refusal: Refused | None = None
+
+    def full_clean(self) -> None:
+        """A misplaced secret is taken out first, so that neither the field nor its error can repeat it."""
+        shown = [field for field in self if not isinstance(field.field.widget, forms.PasswordInput | _BlankTextarea)]
+        misplaced = [field for field in shown if is_misplaced(field.name, field.data)]
+        if misplaced:
+            self.data = copy(self.data)
+        for field in misplaced:
+            cast(dict[str, Any], self.data).pop(field.html_name)
+        super().full_clean()
+        for field in misplaced:
+            self.errors.pop(field.name, None)
+            self.add_error(field.name, secrets.MISPLACED.message)
 
 
 F = TypeVar("F", bound=Form)

@@ -3,12 +3,18 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.cache import add_never_cache_headers
+from django.utils.encoding import escape_uri_path
 
 from adminui.audit import actor
 from adminui.reasons import Refused
-from adminui.web import errors
+from adminui.web import errors, misplaced
 
 logger = logging.getLogger(__name__)
+
+
+def _loggable_path(request: HttpRequest) -> str:
+    """A path that leads nowhere is anyone's text."""
+    return escape_uri_path(request.path[:200]) if request.resolver_match else "(unknown address)"
 
 
 class RequestMiddleware:
@@ -21,10 +27,13 @@ class RequestMiddleware:
         with actor.acting_as(actor.Actor("anonymous")) as who:
             response = self.get_response(request)
             if "X-Seen" not in request.headers:  # polls would drown the rest
-                logger.info("%s %s %s by %s", request.method, request.path, response.status_code, who.name)
+                logger.info("%s %s %s by %s", request.method, _loggable_path(request), response.status_code, who.name)
         response["X-Request-Id"] = who.request_id
         add_never_cache_headers(response)
         return response
+
+    def process_view(self, request: HttpRequest, *view: object) -> HttpResponse | None:
+        return misplaced.guard_address(request)
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         return errors.refuse(request, exception) if isinstance(exception, Refused) else None
