@@ -82,7 +82,7 @@ def remove_credentials(job: Job) -> str:
 def _keep_log_tail(job: Job, run: Run) -> None:
     with suppress(Refused):  # with nothing to scrub it by, it is not kept
         if tail := pools.named(run.pool).log_tail(run.claim):
-            scrubbed = credentials.scrubber(run.pk).text(tail)
+            scrubbed = credentials.scrubber(run.pk).excerpt(tail)
             with job.write():
                 run.row.update(log_tail=scrubbed)
 

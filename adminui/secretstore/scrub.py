@@ -10,8 +10,8 @@ from urllib.parse import quote
 from pydantic import SecretStr
 
 from adminui.audit.text import storable
+from adminui.secretstore.shapes import MASK
 
-MASK = "[masked]"
 SHORTEST = 6
 """A shorter value is a placeholder such as `none`, and masking it would eat ordinary words."""
 
@@ -19,12 +19,20 @@ SHORTEST = 6
 def _spellings(value: str) -> set[str]:
     raw = value.encode()
     spellings = {value, raw.hex(), raw.hex().upper(), quote(value), quote(value, safe=""), json.dumps(value)[1:-1]}
+    # As .NET, and so an upstream pod, writes it into a URL and into JSON.
+    spellings.add(re.sub("%..", lambda escape: escape[0].lower(), quote(value, safe="")))
+    spellings.add(json.dumps(value)[1:-1].replace("+", "\\u002B"))
     # Inside a longer base64 text the value starts at one of three offsets; keep the characters that it alone decides.
     for offset in range(3):
         start, end = -(-offset * 4 // 3), (offset + len(raw)) * 4 // 3
         for encode in (base64.b64encode, base64.urlsafe_b64encode):
             spellings.add(encode(bytes(offset) + raw).decode()[start:end])
     return spellings
+
+
+def _gives_away(size: int, spelling: str) -> bool:
+    """Whether a piece of this size is more than the prefix that all such keys share, or most of a short one."""
+    return size > min(SHORTEST + 2, len(spelling) // 2)
 
 
 class Scrubber:
@@ -65,7 +73,19 @@ class Scrubber:
     def finish(self) -> str:
         """The held tail. A long one is the start of a secret whose stream was cut, so it is masked too."""
         held, self._held = self._held, ""
-        return MASK if len(held) > SHORTEST + 2 else self.text(held)
+        cut_off = any(each.startswith(held) and _gives_away(len(held), each) for each in self._spellings)
+        return MASK if cut_off or len(held) > SHORTEST + 2 else self.text(held)
+
+    def excerpt(self, text: str) -> str:
+        """Text that was cut to size before it came here, so that it may start or end inside a secret."""
+        ends = (
+            size
+            for each in self._spellings
+            for size in range(1, len(each))
+            if _gives_away(size, each) and text.startswith(each[-size:])
+        )
+        cut = max(ends, default=0)
+        return (MASK if cut else "") + self.feed(text[cut:]) + self.finish()
 
     def _open_tail(self, text: str) -> int:
         """Where the longest tail begins that is the unfinished start of a secret."""

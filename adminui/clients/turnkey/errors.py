@@ -95,4 +95,5 @@ def require_completed(activity: Activity) -> Activity:
 
 
 def _one_line(text: str) -> str:
+    text = re.sub(r"[\w+/=%-]{100,}", "[…]", text[:1000])  # no id or public key is that long, but an echoed stamp is
     return "".join(character if character.isprintable() else " " for character in text[:300])
