@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Many tests wait on other processes, so there are more workers than the two cores that they must fit.
 PARALLEL ?= -n 3 --dist loadfile
 
-.PHONY: setup demo test test-postgres test-package test-cluster lint
+.PHONY: setup demo test test-postgres test-package test-cluster sweep lint
 
 setup: .venv/.ready
 
@@ -27,6 +27,11 @@ test-package: setup
 
 test-cluster: setup
 	$(BIN)/pytest -q tests/cluster
+
+sweep: setup
+	SWEEP=1 $(BIN)/pytest -q -rP --show-capture=stdout tests/leaks tests/guards
+	SWEEP=1 $(BIN)/python -m tests.on_postgres -q tests/guards/test_bad_input.py
+	$(BIN)/pytest -q -p tests.leaks.everywhere --ignore tests/leaks --ignore tests/guards
 
 lint: setup
 	$(BIN)/ruff check .

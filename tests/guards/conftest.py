@@ -1,0 +1,3 @@
+from tests.leaks.world import watch, world
+
+__all__ = ["watch", "world"]

@@ -1,0 +1,100 @@
+"""What the sweep has a `World` do. Each errand must end somehow, whichever remote fails beneath it."""
+
+import secrets
+from datetime import timedelta
+
+from django.utils.timezone import now
+
+from adminui.capabilities.models import Provider
+from adminui.identity.models import Agent
+from adminui.runs import pools
+from agenthost.wire.stamp import Key
+from tests.fixtures.runs import StrictPool
+
+
+def _name():
+    return f"n{secrets.token_hex(4)}"
+
+
+def try_provider(world):
+    world.post(f"/providers/{world.provider['id']}/test")
+
+
+def run_on_a_real_pod(world):
+    world.release(world.launch("[stand-in: echo-key]"))
+
+
+def run_on_a_strict_pod(world, configure=(), turn=("echo",), **options):
+    pod = world.fixture("strict_pods")()
+    pod.script_configure(*configure)
+    pod.script_turn(*turn)
+    with world.fixture("monkeypatch").context() as patch:
+        patch.setitem(pools.POOLS, pools.LOCAL, StrictPool([pod, pod]))
+        run = world.launch(**options)
+        world.release(run)
+    return run
+
+
+def run_with_a_repository(world):
+    run_on_a_strict_pod(world, repository="acme/website")
+
+
+def refresh_copilot(world):
+    provider = world.authorize(name := _name())
+    world.post("/grants", source=name, tag="agent")
+    Provider.objects.filter(pk=provider["id"]).update(token_expires_at=now() + timedelta(seconds=30))
+    run_on_a_strict_pod(world, provider=name)
+
+
+def enter_app_key(world):
+    world.post(f"/github-apps/{world.app['id']}/key", **world.app_key)
+
+
+def create_app(world):
+    world.create_app()
+
+
+def report(world):
+    world.post(f"/webhooks/{world.webhook['id']}/test")
+
+
+def read_back(world):
+    world.post("/organization/check")
+
+
+def add_tag(world):
+    world.post("/tags", name=_name())
+
+
+def prove(world):
+    """Turnkey is sent stamps that the agent's host made."""
+    host = world.agent.local_host
+    host.exchange("prove")
+    world.worker.drain()
+    host.exchange()
+    world.worker.drain()
+
+
+def recover(world):
+    """Once its remotes answer again, the world is fit for the next errand."""
+    world.worker.skip_ahead()
+    world.agent.local_host.work()
+    if Agent.objects.get(pk=world.agent.pk).state != Agent.State.ACCEPTED:
+        assert world.agent.local_host.work("prove").state == "accepted"
+
+
+def keep_house(world):
+    """Leaves a row behind each page that no other errand gives one."""
+    world.post("/agents/batches", agents=f"{_name()}, {Key.generate().public_key}")
+    world.post("/audit/verifications")
+    world.post("/audit/erasures", days=30)
+    world.post("/cleanup", keys=["duty:none"])
+    world.beat()
+
+
+BY_REMOTE = {
+    "model": [try_provider, run_on_a_real_pod],
+    "github": [run_with_a_repository, refresh_copilot, enter_app_key, create_app],
+    "receiver": [report],
+    "turnkey": [read_back, add_tag, prove],
+}
