@@ -1,5 +1,6 @@
 """What whoever runs an accepted agent needs to know."""
 
+from adminui.identity.exports import handoff as exports
 from adminui.identity.models import Agent
 
 VERDICTS = {"blocked": "blocked, policy not named"}
@@ -17,4 +18,5 @@ def hand_off(agent: Agent) -> dict[str, str]:
         "Profile": acceptance.profile,
         "Host": acceptance.host,
         **results,
+        **exports.lines(agent),
     }

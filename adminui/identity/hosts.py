@@ -18,6 +18,7 @@ from adminui.audit import actor, log
 from adminui.audit.text import storable
 from adminui.identity import agents, intake
 from adminui.identity.events import IdentityEvent
+from adminui.identity.exports import stamps as export_stamps
 from adminui.identity.flows import witness
 from adminui.identity.flows.accepting import held
 from adminui.identity.handoff import hand_off
@@ -31,7 +32,7 @@ from agenthost.wire import enrolment, stamp
 from agenthost.wire.enrolment import Call, Reply, Standing, Why
 
 NONCE_LASTS = timedelta(minutes=5)
-MAX_CALL_BYTES = 8192
+MAX_CALL_BYTES = 16384
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _SALT = "agent-host-nonce"
 
@@ -104,7 +105,9 @@ def _place(origin: str) -> tuple[object, ...]:
 
 def _act(agent: Agent, signer: str, message: Call) -> None:
     where = {"host": storable(message.host), "profile": storable(message.profile)}
-    if not agent.host or (message.answer and where != {"host": agent.host, "profile": agent.profile}):
+    if not agent.host or (
+        (message.answer or message.export_answer) and where != {"host": agent.host, "profile": agent.profile}
+    ):
         with log.change():
             agent.update(**where)
             log.record(IdentityEvent.HOST_CHANGED, agent.subject, **where)
@@ -115,6 +118,8 @@ def _act(agent: Agent, signer: str, message: Call) -> None:
                 log.record(IdentityEvent.KEY_SWITCHED, agent.subject, public_key=signer)
     if message.answer:
         witness.take_answer(agent, message.answer, session.connected().turnkey_id)
+    if message.export_answer:
+        export_stamps.take_answer(agent, message.export_answer, session.connected().turnkey_id)
     if message.offer:
         _take_offer(agent, message.offer)
     if switched or message.answer or message.offer:
@@ -160,6 +165,7 @@ def _standing(agent_id: UUID, origin: str) -> Standing:
         challenge=witness.challenge_of(asked, organization.turnkey_id) if asked else None,
         key_wanted_by=operation.pk if operation and _wants_key(agent, operation) else None,
         hand_off={} if busy else hand_off(agent),
+        export_challenge=export_stamps.challenge_for(agent, organization.turnkey_id),
     )
 
 

@@ -19,7 +19,18 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
     "in": lambda item, items: item in items,
 }
-_parse = lru_cache(512)(expressions.parse)
+
+
+@lru_cache(512)
+def parsed(text: str) -> Node:
+    return expressions.parse(text.strip() or "true")
+
+
+def votes_of(member: Member) -> dict[str, Any]:
+    """What a consensus sees when this user alone has voted."""
+    voter = {"id": member.pk, "tags": member.tag_ids, "email": member.email, "alias": member.name}
+    keys = [{"id": key["id"], "user_id": member.pk, "public_key": key["public_key"]} for key in member.credentials]
+    return {"approvers": [voter], "credentials": keys}
 
 
 def carriers(tag: Tag, directory: Directory) -> list[Member]:
@@ -37,12 +48,10 @@ def _by_name(members: Iterable[Member]) -> list[Member]:
 def selects(policy: Policy, member: Member) -> bool:
     """Whether this user's vote counts towards the policy's consensus."""
     try:
-        tree = _parse(policy.consensus.strip() or "true")
+        tree = parsed(policy.consensus)
     except ExpressionError:
         return False
-    voter = {"id": member.pk, "tags": member.tag_ids, "email": member.email, "alias": member.name}
-    keys = [{"id": key["id"], "user_id": member.pk, "public_key": key["public_key"]} for key in member.credentials]
-    scope = {"approvers": [voter], "credentials": keys}
+    scope = votes_of(member)
     if _holds(tree, scope):
         return True
     clauses = [node for node in _unnegated(tree) if node.kind == "method" and node.value in BINDING_METHODS]
@@ -53,7 +62,7 @@ def selects(policy: Policy, member: Member) -> bool:
 def covers(policy: Policy, activity: dict[str, str]) -> bool:
     """Whether the condition holds for an activity of this `type`, `kind`, `resource` and `action`."""
     try:
-        return _holds(_parse(policy.condition.strip() or "true"), {"activity": activity})
+        return _holds(parsed(policy.condition), {"activity": activity})
     except ExpressionError:
         return False
 
@@ -69,18 +78,18 @@ def _unnegated(node: Node) -> Iterable[Node]:
 def _holds(node: Node, scope: dict[str, Any]) -> bool:
     """As at Turnkey, an error anywhere, such as a field that this activity lacks, means no."""
     try:
-        return bool(_value(node, scope))
+        return bool(value_of(node, scope))
     except (LookupError, TypeError):
         return False
 
 
-def _value(node: Node, scope: dict[str, Any]) -> Any:
+def value_of(node: Node, scope: dict[str, Any]) -> Any:
     if node.kind == "method" and node.value in BINDING_METHODS:
         items, variable, predicate = node.children
-        everything = _value(items, scope)
-        kept = [item for item in everything if _value(predicate, scope | {variable.value: item})]
+        everything = value_of(items, scope)
+        kept = [item for item in everything if value_of(predicate, scope | {variable.value: item})]
         return {"any": bool(kept), "all": len(kept) == len(everything), "filter": kept}[node.value]
-    parts = [_value(child, scope) for child in node.children]
+    parts = [value_of(child, scope) for child in node.children]
     match node.kind, node.value:
         case "string" | "integer" | "bool", literal:
             return literal
@@ -88,6 +97,8 @@ def _value(node: Node, scope: dict[str, Any]) -> Any:
             return scope[name]
         case "field", name:
             return parts[0][name]
+        case "index", _:
+            return parts[0][parts[1]]
         case "list", _:
             return parts
         case "and", _:

@@ -1,6 +1,7 @@
-from django.urls import path
+from django.urls import include, path
 
 from adminui.identity import hosts
+from adminui.identity.exports import pages as exports
 from adminui.identity.pages import agent, new_agents, organization, rules
 from agenthost.wire import enrolment
 
@@ -24,6 +25,7 @@ urlpatterns = [
     path("policies/<uuid:pk>/", rules.policy_page, name="policy"),
     path("policies/<uuid:pk>/edit/", rules.policy_form, name="policy_edit"),
     path("policies/<uuid:pk>/delete/", rules.policy_delete, name="policy_delete"),
+    path("secrets/", include(exports.urlpatterns)),
     path("approvals/", organization.approval_list, name="approvals"),
     path("organization/", organization.organization_page, name="organization"),
     path("organization/key/", organization.make_key, name="organization_key"),

@@ -18,6 +18,7 @@ SECTIONS = {
         Link("Agents", "bot", "/agents/"),
         Link("Tags", "tag", "/tags/"),
         Link("Policies", "scale", "/policies/"),
+        Link("Secrets", "vault", "/secrets/"),
         Link("Approvals", "stamp", "/approvals/"),
     ],
     "Work": [

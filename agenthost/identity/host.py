@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
+from agenthost.identity import exports
 from agenthost.identity.console import Console
 from agenthost.identity.profiles import NO_ORGANIZATION, HostError, Profile, Profiles
 from agenthost.wire import enrolment
@@ -34,6 +35,9 @@ class Host:
         if standing.challenge and (key := self._key(profile, standing.challenge.public_key)):
             self.say("Stamping the three checks.")
             return self._call(profile, answer=_answer(standing.challenge, key))
+        if (asked := standing.export_challenge) and asked.public_key == profile.key.public_key:
+            self.say("Stamping the probe exports, for keys that nobody holds.")
+            return self._call(profile, export_answer=exports.answer(asked, profile.key))
         if standing.key_wanted_by and standing.key_wanted_by != self._offered_for:
             return self._offer(profile, standing.key_wanted_by)
         return standing

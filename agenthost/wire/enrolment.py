@@ -3,8 +3,10 @@
 from typing import Annotated, Literal
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, SecretStr
+from pydantic import Field
 
+from agenthost.wire.exports import ExportAnswer, ExportChallenge
+from agenthost.wire.messages import Message, PublicKey, Stamp
 from agenthost.wire.stamp import encode
 
 PATH = "/agent-host/v1/call"
@@ -13,12 +15,6 @@ PREFIX = b"warmgate-agent call v1\n"
 """Turnkey takes only JSON, so nothing that starts with this is a request to it."""
 
 Ask = Literal["enroll", "prove", "rotate"]
-PublicKey = Annotated[str, Field(pattern=r"^0[23][0-9a-f]{64}$")]
-Stamp = Annotated[SecretStr, PlainSerializer(SecretStr.get_secret_value, when_used="json")]
-
-
-class Message(BaseModel):
-    model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
 
 class Challenge(Message):
@@ -43,6 +39,7 @@ class Call(Message):
     ask: Ask | None = None
     answer: Answer | None = None
     offer: PublicKey | None = None
+    export_answer: ExportAnswer | None = None
 
 
 class Why(Message):
@@ -68,6 +65,7 @@ class Standing(Message):
     challenge: Challenge | None
     key_wanted_by: UUID | None
     hand_off: dict[str, str]
+    export_challenge: ExportChallenge | None = None
 
 
 class Reply(Message):

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import requests
 from jsonschema import Draft4Validator
+from pydantic import SecretStr
 
-from adminui.clients.turnkey import writes
+from adminui.clients.turnkey import enclave, secrets, writes
 from adminui.clients.turnkey.models import Effect
 from adminui.demo.standins.turnkey.activities import ENDPOINTS
 from adminui.demo.standins.turnkey.queries import QUERIES
+from agenthost.wire import exports
 from agenthost.wire.stamp import Key
 
 
@@ -54,6 +56,15 @@ def use_every_endpoint(turnkey):
     assert (len(root.evaluations(waiting.id)), root.policies(), root.tags()) == (2, [], [])
 
 
+def use_the_secrets_endpoints(turnkey):
+    [bundle] = turnkey.do(secrets.init_import(1, "test"))["enclaveTargetMessages"]
+    target = enclave.target_of(bundle, signer=turnkey.enclave_signer, organization_id=turnkey.organization_id)
+    turnkey.do(secrets.import_secrets(secrets.sealed("ops/TOKEN", {"scope": "ops"}, SecretStr("value"), target)))
+    [secret] = secrets.listed(turnkey.root)
+    exported = {"secretId": secret.secret_id, "targetPublicKey": target, "encryptionSuite": exports.SUITE}
+    turnkey.do(writes.Write(exports.TYPE, {"secrets": [exported]}))
+
+
 def test_every_request_and_reply_fits_the_swagger(turnkey, monkeypatch):
     swagger = json.loads((Path(__file__).parents[1] / "data/turnkey.swagger.json").read_bytes())
     for name, definition in swagger["definitions"].items():
@@ -67,9 +78,10 @@ def test_every_request_and_reply_fits_the_swagger(turnkey, monkeypatch):
         return response
 
     monkeypatch.setattr(requests.Session, "send", recording)
+    use_the_secrets_endpoints(turnkey)
     use_every_endpoint(turnkey)
 
-    assert set(turnkey.requests) == {*QUERIES, *ENDPOINTS.values()}
+    assert set(turnkey.requests) == {*QUERIES, *ENDPOINTS.values()} - {"delete_secrets"}  # newer than the swagger
     assert len(exchanges) == turnkey.requests.total()
     validator = Draft4Validator(swagger)
     for path, request, status, reply in exchanges:

@@ -10,6 +10,8 @@ from typing import Any
 class Write:
     type: str
     parameters: dict[str, Any]
+    purpose: str = ""
+    """Never sent. It tells apart writes that read the same but must not share an activity."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ _SHARED = {
     "audit_log": "/audit/verify/",
     "organization": "/organization/",
     "pod": "/pods/",
+    "secret": "/secrets/",
     "turnkey_user": "/organization/",
 }
 

@@ -30,10 +30,10 @@ def seed(outsider: Outsider, url: str) -> None:
         _connect(outsider, url)
     with actor.acting_as(actor.Actor("operator")):
         _fail_an_acceptance(outsider)
-        _finish(checks.restore_fence())
+        finish(checks.restore_fence())
         its_hosts = [_host() for _ in IN_A_BATCH]
         rows = "\n".join(f"{name} {_key(host)}" for name, host in zip(IN_A_BATCH, its_hosts, strict=True))
-        _finish(batches.start(batches.read(rows)))
+        finish(batches.start(batches.read(rows)))
         its_hosts.append(_host())
         agents.provision(name="release-notes", public_key=_key(its_hosts[-1]))
         _answer(its_hosts)
@@ -46,9 +46,7 @@ def _connect(outsider: Outsider, url: str) -> None:
     key = writes.NewKey("warmgate-key", connection.make_key().public_key)
     [user_id] = outsider.do(writes.create_users(writes.NewUser("warmgate", [key])))["userIds"]
     outsider.do(writes.update_root_quorum(1, [*outsider.turnkey.root_quorum().user_ids, user_id]))
-    _finish(
-        connection.connect(organization_id=outsider.turnkey.organization_id, base_url=url, requests_per_second=RATE)
-    )
+    finish(connection.connect(organization_id=outsider.turnkey.organization_id, base_url=url, requests_per_second=RATE))
 
 
 def _fail_an_acceptance(outsider: Outsider) -> None:
@@ -98,7 +96,7 @@ def _answer(its_hosts: Sequence[Host]) -> None:
     stage.until(all_done, "the sample agents' acceptance")
 
 
-def _finish(operation: Operation) -> None:
+def finish(operation: Operation) -> None:
     ended = stage.until(
         lambda: Operation.objects.filter(pk=operation.pk).exclude(ended_at=None).first(), operation.kind
     )

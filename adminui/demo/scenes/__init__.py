@@ -10,4 +10,5 @@ from types import ModuleType
 
 
 def scenes() -> list[ModuleType]:
-    return [import_module(f"{__name__}.{name}") for name in ("identity", "capabilities", "runs", "console", "people")]
+    names = ("identity", "capabilities", "runs", "console", "people", "exports")
+    return [import_module(f"{__name__}.{name}") for name in names]

@@ -34,7 +34,12 @@ def start(running: ExitStack) -> None:
     stand_in = TurnkeyStandIn([key.public_key], state_file=settings.HOME / "stand-in-turnkey.json")
     url = stage.serve("turnkey", stand_in.app, running, moved=_follow)
     _stand_in.update(base_url=url, organization_id=stand_in.organization_id, key=key)
+    stage.remember("enclave_signer", stand_in.enclave_signer)
     running.callback(hosts.stop)
+
+
+def root_client() -> Turnkey:
+    return Turnkey(**_stand_in)
 
 
 def _follow(old: str, new: str) -> None:
@@ -44,7 +49,7 @@ def _follow(old: str, new: str) -> None:
 
 
 def seed() -> None:
-    with Turnkey(**_stand_in) as root:
+    with root_client() as root:
         sample.seed(Outsider(root), _stand_in["base_url"])
 
 
@@ -81,7 +86,7 @@ def drift(request: HttpRequest, pk: UUID) -> HttpResponse:
     agent = get_object_or_404(Agent, pk=pk, acceptance__isnull=False)
     if (produce := DRIFTS.get(request.POST.get("drift", ""))) is None:
         raise Http404
-    with Turnkey(**_stand_in) as root:
+    with root_client() as root:
         produce(Outsider(root), agent)
     messages.success(request, "Changed at the stand-in. Warmgate notices within a minute, or when you press Check now.")
     return redirect("agent", pk)
@@ -89,7 +94,7 @@ def drift(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 @requires(post=Permission.START)
 def vote(request: HttpRequest, pk: UUID) -> HttpResponse:
-    with Turnkey(**_stand_in) as root:
+    with root_client() as root:
         root.vote(root.activity(str(pk)), approve=request.POST.get("vote") == "approve")
     engine.wake(Operation.objects.filter(data__has_key="writing"))
     checks.check_now()

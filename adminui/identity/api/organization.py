@@ -21,7 +21,7 @@ from adminui.web.schemas import ReasonOut
 router = Router(tags=["organization"])
 VIEW, START, STOP = Bearer(Permission.VIEW), Bearer(Permission.START), Bearer(Permission.STOP)
 ADMINISTER = Bearer(Permission.ADMINISTER)
-CHANGES = Operation.objects.filter(subject_kind__in=["organization", "tag", "policy"])
+CHANGES = Operation.objects.filter(subject_kind__in=["organization", "tag", "policy", "secret"])
 
 
 class OrganizationOut(Schema):

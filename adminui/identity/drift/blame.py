@@ -10,13 +10,18 @@ from adminui.clients.turnkey.client import PAGE_SIZE
 from adminui.clients.turnkey.models import Activity, Status
 from adminui.identity.events import IdentityEvent
 from adminui.identity.models import Finding, Member
+from adminui.reasons import exports
 from adminui.reasons import findings as found
 
 _POLICY_EDITS = ("UPDATE_POLICY", "UPDATE_POLICY_V2")
 _NEW_KEYS = ("CREATE_API_KEYS", "CREATE_API_KEYS_V2")
 _LOGINS = ("STAMP_LOGIN", "CREATE_READ_WRITE_SESSION", "CREATE_READ_WRITE_SESSION_V2")
+_POLICY_DELETIONS = ("DELETE_POLICY", "DELETE_POLICIES")
 CAUSES = {
-    found.DENY_DELETED: ("DELETE_POLICY", "DELETE_POLICIES"),
+    exports.POLICY_ADDED: ("CREATE_POLICY", "CREATE_POLICY_V2", "CREATE_POLICY_V3", "CREATE_POLICIES"),
+    exports.POLICY_EDITED: _POLICY_EDITS,
+    exports.POLICY_DELETED: _POLICY_DELETIONS,
+    found.DENY_DELETED: _POLICY_DELETIONS,
     found.DENY_EDITED: _POLICY_EDITS,
     found.DENY_TIME_LIMITED: _POLICY_EDITS,
     found.DENY_WRONG_TAG: _POLICY_EDITS,

@@ -1,4 +1,4 @@
-"""Compares what Turnkey holds with what an agent needs. No requests, no writes."""
+"""Compares what Turnkey holds with what an agent needs. No requests to Turnkey, no writes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from adminui.identity.drift import fence as fences
 from adminui.identity.drift.fence import Fence
 from adminui.identity.drift.mirror import Directory
+from adminui.identity.exports import drift as export_drift
 from adminui.identity.models import Agent, Member
 from adminui.reasons import Reason, Refused, findings
 
@@ -56,8 +57,14 @@ def of_user(agent: Agent, fence: Fence, directory: Directory) -> Iterator[Differ
     yield from _of_credentials(agent, member)
 
 
+def of_exports(agent: Agent, changes: list[export_drift.Change], directory: Directory) -> list[Difference]:
+    its = (change for change in changes if change.concerns(directory.members.get(agent.user_id)))
+    return [Difference(change.reason, change.policy_id, change.expected, change.observed) for change in its]
+
+
 def of_agent(agent: Agent, fence: Fence, directory: Directory) -> list[Difference]:
-    return [*of_fence(fence, directory), *of_user(agent, fence, directory)]
+    exports = of_exports(agent, export_drift.changes(directory), directory)
+    return [*of_fence(fence, directory), *of_user(agent, fence, directory), *exports]
 
 
 def _of_credentials(agent: Agent, member: Member) -> Iterator[Difference]:

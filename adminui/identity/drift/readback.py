@@ -14,6 +14,7 @@ from adminui.identity.drift import compare, mirror
 from adminui.identity.drift.fence import accepted_with
 from adminui.identity.drift.mirror import Directory
 from adminui.identity.events import IdentityEvent
+from adminui.identity.exports import drift as export_drift
 from adminui.identity.models import ORGANIZATION, Agent, Finding, Organization
 from adminui.identity.remote import session
 from adminui.operations.models import new_id
@@ -80,7 +81,7 @@ def _read(organization: Organization) -> bool:
             raise Refused(reasons.NOT_CONNECTED)
         _save(current, began, directory, threshold)
         _record_new_users(directory)
-        return _judge(directory, revisions)
+        return _judge(directory, revisions, export_drift.review(directory, began))
 
 
 def _note_failure(refusal: Refused) -> None:
@@ -115,7 +116,7 @@ def _record_new_users(directory: Directory) -> None:
             log.record(IdentityEvent.USER_RECORDED, agent.subject, user=member.pk)
 
 
-def _judge(directory: Directory, revisions: dict[UUID, int]) -> bool:
+def _judge(directory: Directory, revisions: dict[UUID, int], exports: list[export_drift.Change]) -> bool:
     agents = list(
         _with_users().select_for_update(of=["self"], no_key=True).order_by("pk").prefetch_related("acceptance")
     )
@@ -128,6 +129,7 @@ def _judge(directory: Directory, revisions: dict[UUID, int]) -> bool:
         if fence is None or agent.state not in (Agent.State.ACCEPTED, Agent.State.DRIFTED):
             continue
         differences = [*of_fence(fence), *compare.of_user(agent, fence, directory)]
+        differences += compare.of_exports(agent, exports, directory)
         new = [each for each in differences if (agent.pk, each.reason.code, each.target) not in known]
         if new and revisions.get(agent.pk) != agent.revision:
             certain = False

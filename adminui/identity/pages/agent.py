@@ -19,6 +19,7 @@ from adminui.identity import agents, gate
 from adminui.identity.drift import compare, fence
 from adminui.identity.drift.mirror import Directory
 from adminui.identity.events import IdentityEvent
+from adminui.identity.exports import drift as export_drift
 from adminui.identity.handoff import hand_off
 from adminui.identity.hosts import own_origin
 from adminui.identity.models import Agent, Tag
@@ -103,6 +104,7 @@ def _details(agent: Agent) -> dict[str, Any]:
         "why_not": gate.why_not(agent),
         "findings": findings,
         "differences": differences,
+        "only_exports_differ": differences and all(each.reason in export_drift.REASONS for each in differences),
         "tags": agent.tags.order_by("name"),
         "witnessed": agent.acceptances.exclude(witnessed_at=None).order_by("pk").last(),
         "hand_off": hand_off(agent),

@@ -14,6 +14,7 @@ from adminui.audit import log
 from adminui.identity import checks, connection, editing, health
 from adminui.identity.drift import fence
 from adminui.identity.drift.mirror import Directory
+from adminui.identity.exports import granting, importing
 from adminui.identity.flows.witness import PROBE_KEY
 from adminui.identity.models import ORGANIZATION, Approval, Organization, Submission
 from adminui.identity.pages import common
@@ -25,7 +26,8 @@ from adminui.web.forms import Form, posted, submit
 from adminui.web.listing import Listing
 from adminui.web.live import live
 
-CHANGES = Operation.objects.filter(kind__in=[editing.CHANGE.name, checks.RESTORE.name])
+_KINDS = (editing.CHANGE, checks.RESTORE, granting.GRANT, granting.ISOLATE, importing.IMPORT, importing.DELETE)
+CHANGES = Operation.objects.filter(kind__in=[kind.name for kind in _KINDS])
 
 
 class ConnectionForm(Form):

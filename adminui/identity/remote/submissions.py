@@ -15,6 +15,7 @@ from adminui.clients.turnkey.models import Activity
 from adminui.clients.turnkey.writes import Write
 from adminui.identity.drift import approvals
 from adminui.identity.events import IdentityEvent
+from adminui.identity.exports import drift as export_drift
 from adminui.identity.models import Submission, title_of
 from adminui.reasons import Refused
 from adminui.reasons import identity as reasons
@@ -26,7 +27,7 @@ Transaction = Callable[[], AbstractContextManager[None]]
 
 
 def key_of(write: Write) -> str:
-    return hashlib.sha256(canonical([write.type, write.parameters]).encode()).hexdigest()
+    return hashlib.sha256(canonical([write.type, write.parameters, write.purpose]).encode()).hexdigest()
 
 
 def prepare(turnkey: Turnkey, write: Write, subject: Subject, within: Transaction) -> tuple[Submission, bool]:
@@ -36,6 +37,7 @@ def prepare(turnkey: Turnkey, write: Write, subject: Subject, within: Transactio
             key=key_of(write), defaults={"body": turnkey.body(write).decode()}
         )
         if new:
+            export_drift.write_prepared(submission.key, write)
             log.record(IdentityEvent.WRITE_PREPARED, subject, change=title_of(write.type))
     return submission, new
 
@@ -72,6 +74,7 @@ def finish(key: str, subject: Subject, activity: Activity | None = None, refusal
         if activity:
             approvals.drop(activity)
         if Submission.objects.filter(pk=key).delete()[0]:
+            export_drift.write_ended(key, completed=refusal is None)
             facts = {"change": title_of(activity.type), "activity": activity.id} if activity else {}
             log.record(IdentityEvent.WRITE_REFUSED if refusal else IdentityEvent.WRITE_DONE, subject, refusal, **facts)
 

@@ -4,14 +4,16 @@ import hashlib
 from copy import deepcopy
 from dataclasses import dataclass
 
-from adminui.demo.standins.turnkey import credentials, policies, users
+from adminui.demo.standins.turnkey import credentials, policies, secrets, users
 from adminui.demo.standins.turnkey.engine import Case, Decision, Voter
 from adminui.demo.standins.turnkey.handler import Handler
 from adminui.demo.standins.turnkey.state import Directory, Organization, new_id
 from adminui.demo.standins.turnkey.switches import Switches
 from adminui.demo.standins.turnkey.wire import ApiError, Json, Stamp, conform, dated, invalid, timestamp, whole_number
 
-HANDLERS = {handler.type: handler for handler in (*users.HANDLERS, *credentials.HANDLERS, *policies.HANDLERS)}
+HANDLERS = {
+    handler.type: handler for handler in (*users.HANDLERS, *credentials.HANDLERS, *policies.HANDLERS, *secrets.HANDLERS)
+}
 _VOTES = {"ACTIVITY_TYPE_APPROVE_ACTIVITY": "approve_activity", "ACTIVITY_TYPE_REJECT_ACTIVITY": "reject_activity"}
 ENDPOINTS = {**{handler.type: handler.kind.lower() for handler in HANDLERS.values()}, **_VOTES}
 _WAITING = "ACTIVITY_STATUS_CONSENSUS_NEEDED"

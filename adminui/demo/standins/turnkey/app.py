@@ -13,7 +13,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from adminui.demo.standins.server import LostReply
-from adminui.demo.standins.turnkey import activities, users
+from adminui.demo.standins.turnkey import activities, secrets, users
 from adminui.demo.standins.turnkey.queries import QUERIES
 from adminui.demo.standins.turnkey.state import Directory, Organization, expires_at, new_id
 from adminui.demo.standins.turnkey.switches import Switches
@@ -41,6 +41,7 @@ class TurnkeyStandIn:
         self._organization = saved or _found(root_public_keys, self._now())
         self._save()
         self.organization_id = self._organization.directory.organization_id
+        self.enclave_signer = secrets.signer(self._organization.directory)
         self.app = Starlette(
             routes=[Route("/", PlainTextResponse(LABEL)), Route("/{path:path}", self._serve, methods=["POST"])]
         )
@@ -58,6 +59,8 @@ class TurnkeyStandIn:
             if not is_write and not (prefix == "/public/v1/query" and endpoint in QUERIES):
                 raise ApiError(404, "Not Found")
             call = self._authenticate(request.headers.get("X-Stamp"), body)
+            if self.switches.without_secrets and endpoint.endswith("_secrets"):
+                raise ApiError(403, "request not authorized", "REQUEST_NOT_AUTHORIZED")
             if not is_write:
                 return _reply(200, QUERIES[endpoint](call))
             answer = activities.submit(call, endpoint)

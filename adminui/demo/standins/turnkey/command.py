@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--duplicate-check-first", action="store_true", help="refuse a duplicate key before evaluating policies")
     add("--pending-first-reply", action="store_true", help="answer each new activity as PENDING")
     add("--denial-without-detail", action="store_true", help="name no policy in a denial")
+    add("--without-secrets", action="store_true", help="refuse every Secrets endpoint")
     add("--outage", action="store_true", help="answer everything with 503")
     add("--lose-replies", type=int, default=0, metavar="N", help="lose the replies to the first N activities")
     add("--rate-limit-next", type=int, default=0, metavar="N", help="answer the first N requests with 429")
@@ -44,7 +45,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"Cannot start the Turnkey stand-in: {error}", file=sys.stderr)
         return 1
     with server:
-        print(json.dumps({"organizationId": stand_in.organization_id, "url": server.url, "note": LABEL}), flush=True)
+        where = {"organizationId": stand_in.organization_id, "url": server.url}
+        print(json.dumps({**where, "enclaveSigner": stand_in.enclave_signer, "note": LABEL}), flush=True)
         if not all(map(stand_in.knows, keys)):
             print("The saved organization lacks a root key given here. Delete its file to start anew.", file=sys.stderr)
         stopping.wait()

@@ -1,6 +1,6 @@
 """Decides an activity from the root quorum, the policies and the votes so far."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -36,9 +36,14 @@ class Case:
     handler: Handler
     parameters: Json
     now: float
+    part: Json | None = None
 
     def decide(self, voters: list[Voter]) -> Decision:
-        """The first voter is the submitter."""
+        """The first voter is the submitter. A batch is all or nothing, so its least allowed part decides."""
+        decisions = (case._decide(voters) for case in self._parts)
+        return min(decisions, key=lambda decision: ("deny", "wait", "allow").index(decision.verdict))
+
+    def _decide(self, voters: list[Voter]) -> Decision:
         roots = sum(self._is_root(voter) for voter in voters)
         if roots >= self.directory.quorum["threshold"]:
             return Decision("allow", [])
@@ -55,8 +60,12 @@ class Case:
         return Decision("wait" if roots else "deny", outcomes)
 
     def may_vote(self, voter: Voter) -> bool:
-        outcomes = {self._outcome(policy, [voter]) for policy in self._policies}
+        outcomes = {case._outcome(policy, [voter]) for case in self._parts for policy in self._policies}
         return self._is_root(voter) or bool(outcomes & {"OUTCOME_ALLOW", "OUTCOME_REQUIRES_CONSENSUS"})
+
+    @property
+    def _parts(self) -> list["Case"]:
+        return [replace(self, part=part) for part in self.handler.parts(self.directory, self.parameters)] or [self]
 
     @property
     def _policies(self) -> list[Json]:
@@ -83,7 +92,7 @@ class Case:
 
     def _condition_keywords(self) -> Json:
         described = {name: getattr(self.handler, name) for name in ("type", "kind", "resource", "action")}
-        return {"activity": {**described, "params": self.handler.params(self.parameters)}}
+        return {"activity": {**described, "params": self.handler.params(self.parameters)}, **(self.part or {})}
 
 
 def _approver(user: Json) -> Json:

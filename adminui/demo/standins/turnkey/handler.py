@@ -19,6 +19,8 @@ class Handler:
     params: Callable[[Json], Json] = lambda parameters: {}
     """What policies see as `activity.params`."""
     result_version: str = ""
+    parts: Callable[[Directory, Json], list[Json]] = lambda directory, parameters: []
+    """For a batch that policies judge item by item: the further keywords of each item."""
 
     @property
     def type(self) -> str:

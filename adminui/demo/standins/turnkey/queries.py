@@ -36,22 +36,26 @@ def _activity(call: Call) -> Json:
     return call.organization.activity(_id(call, "activityId"))
 
 
-def _activities(call: Call) -> Json:
+def _page(call: Call, objects: dict[str, Json], kind: str) -> list[Json]:
     request = conform(call.document, _LISTING)
     paging = request.get("paginationOptions", {})
     limit = whole_number(paging.get("limit") or "10")
     if not limit or limit > 100:
         raise invalid("`limit` must be from 1 to 100")
-    found = list(reversed(call.organization.activities.values()))
+    found = list(reversed(objects.values()))
     after, before = (
-        found.index(call.organization.activity(paging[name])) if paging.get(name) else None
+        found.index(call.directory.find(objects, kind, paging[name])) if paging.get(name) else None
         for name in ("after", "before")
     )
     found = found[0 if after is None else after + 1 : before]
     for name, field in (("filterByStatus", "status"), ("filterByType", "type")):
         if request.get(name):
-            found = [activity for activity in found if activity[field] in request[name]]
-    return {"activities": [view(call, each) for each in (found[:limit] if before is None else found[-limit:])]}
+            found = [each for each in found if each.get(field) in request[name]]
+    return found[:limit] if before is None else found[-limit:]
+
+
+def _activities(call: Call) -> Json:
+    return {"activities": [view(call, each) for each in _page(call, call.organization.activities, "activity")]}
 
 
 QUERIES: dict[str, Callable[[Call], Json]] = {
@@ -66,5 +70,6 @@ QUERIES: dict[str, Callable[[Call], Json]] = {
     "get_policy": lambda call: {"policy": call.directory.policy(_id(call, "policyId"))},
     "get_activity": lambda call: {"activity": view(call, _activity(call))},
     "list_activities": _activities,
+    "list_secrets": lambda call: {"secrets": _page(call, call.directory.secrets, "secret")},
     "get_policy_evaluations": lambda call: {"policyEvaluations": call.organization.evaluations[_activity(call)["id"]]},
 }

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Self
 from uuid import uuid4
 
+from cryptography.hazmat.primitives.asymmetric import ec
+
 from adminui.demo.standins.turnkey.wire import ApiError, Json
 
 LIMIT = 100
@@ -15,6 +17,10 @@ LIMIT = 100
 
 def new_id() -> str:
     return str(uuid4())
+
+
+def new_scalar() -> str:
+    return f"{ec.generate_private_key(ec.SECP256R1()).private_numbers().private_value:064x}"
 
 
 @dataclass
@@ -26,6 +32,11 @@ class Directory:
     users: dict[str, Json] = field(default_factory=dict)
     tags: dict[str, Json] = field(default_factory=dict)
     policies: dict[str, Json] = field(default_factory=dict)
+    secrets: dict[str, Json] = field(default_factory=dict)
+    sealed: dict[str, Json] = field(default_factory=dict)
+    """By secret id: its ciphertext, and the key that opens it."""
+    import_targets: dict[str, str] = field(default_factory=dict)
+    enclave_key: str = field(default_factory=new_scalar)
 
     def copy(self) -> Self:
         return type(self)(**json.loads(json.dumps(vars(self))))

@@ -12,6 +12,8 @@ class Switches:
     pending_first_reply: bool = False
     """Answer a new activity as PENDING; it is complete by the next request."""
     denial_without_detail: bool = False
+    without_secrets: bool = False
+    """Refuse every Secrets endpoint, as to an organization that lacks the feature."""
     outage: bool = False
     """Answer everything with 503."""
     lose_replies: int = 0
