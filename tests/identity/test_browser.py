@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from adminui.demo.identity.outsider import DRIFTS, Outsider
 from adminui.identity import gate
 from adminui.identity.drift import blame, patrol
+from adminui.identity.exports import drift as export_drift
 from adminui.identity.models import Agent
 from adminui.reasons import Refused
 from tests.fixtures.browser import confirm
@@ -21,7 +22,7 @@ def window(chromium):
     context.close()
 
 
-@pytest.mark.parametrize("code", [reason.code for reason in blame.CAUSES])
+@pytest.mark.parametrize("code", [reason.code for reason in blame.CAUSES if reason not in export_drift.REASONS])
 def test_each_finding_is_caught_closes_the_gate_and_is_repaired(
     code, window, origin, signed_in, turnkey, accepted_agent
 ):

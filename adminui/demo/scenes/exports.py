@@ -22,13 +22,14 @@ from adminui.demo.identity import hosts
 from adminui.demo.identity.outsider import Outsider
 from adminui.demo.identity.sample import finish
 from adminui.demo.scenes import identity
-from adminui.identity import editing
+from adminui.identity import checks, editing
 from adminui.identity.drift.mirror import Directory
 from adminui.identity.exports import granting, importing, policies, proving, vault
 from adminui.identity.exports.models import ExportProof
 from adminui.identity.models import Agent, Tag
 from adminui.identity.remote import session
 from adminui.operations import engine
+from adminui.reasons import Refused, general
 from agenthost.identity.console import Console
 from agenthost.identity.host import Host
 from agenthost.identity.profiles import Profiles
@@ -120,7 +121,20 @@ def run_host(request: HttpRequest, pk: UUID) -> HttpResponse:
     return redirect("export_proof", pk)
 
 
+@requires(post=Permission.START)
+def widen(request: HttpRequest) -> HttpResponse:
+    """Drops the scope from a boundary's policy, behind Warmgate's back."""
+    grant = next((each for each in policies.grants(Directory.load()) if each.scope), None)
+    if grant is None:
+        raise Refused(general.NOT_FOUND, "No boundary is isolated.")
+    with identity.root_client() as root:
+        Outsider(root).do(writes.update_policy(grant.policy.pk, condition=policies.condition(grant.column, "")))
+    checks.check_now()
+    return redirect("secrets")
+
+
 urlpatterns = [
+    path("export-policies/widen/", widen, name="demo_export_widen"),
     path("export-proofs/<uuid:pk>/vote/", vote, name="demo_export_vote"),
     path("export-proofs/<uuid:pk>/host/", run_host, name="demo_export_host"),
 ]

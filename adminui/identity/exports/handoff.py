@@ -12,13 +12,7 @@ MOST_LINES = 8
 
 def lines(agent: Agent) -> dict[str, str]:
     """Empty for an agent with no grant."""
-    candidates = {policy.pk: policy for policy in Policy.objects.filter(condition__contains=exports.TYPE)}
-    if not candidates:
-        return {}
-    grants = policies.grants(Directory({str(tag.pk): tag for tag in Tag.objects.all()}, candidates, {}))
-    its = [
-        each for each in policies.meant_for(Member.objects.filter(pk=agent.user_id).first(), grants) if not each.by_name
-    ]
+    its = _grants(agent)
     if not its:
         return {}
     scopes = sorted({grant.scope for grant in its})
@@ -30,6 +24,17 @@ def lines(agent: Agent) -> dict[str, str]:
         "Export proof": _proof(agent, its),
         **_start_up(agent, its, scopes),
     }
+
+
+def _grants(agent: Agent) -> list[Grant]:
+    """Hosts poll for the hand-off, so only the policies that name one of the agent's tags are parsed."""
+    about_exports = Policy.objects.filter(condition__contains=exports.TYPE)
+    member = Member.objects.filter(pk=agent.user_id).first() if about_exports else None
+    if member is None:
+        return []
+    naming = {each.pk: each for each in about_exports if any(tag_id in each.consensus for tag_id in member.tag_ids)}
+    grants = policies.grants(Directory({str(tag.pk): tag for tag in Tag.objects.all()}, naming, {}))
+    return [grant for grant in policies.meant_for(member, grants) if not grant.by_name]
 
 
 def _columns(grants: list[Grant], scope: str) -> list[str]:

@@ -131,7 +131,7 @@ def import_secret(*, name: str, value: SecretStr, consensus: str, scope: str = "
             f"secret:{name[-90:]}",
             name=name,
             properties=properties,
-            of=str(subject.id),
+            attempt=str(subject.id),  # a second import may hold another value, so it never joins the first
         )
     except Refused:
         forget(subject)

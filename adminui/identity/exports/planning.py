@@ -62,7 +62,8 @@ def start_up_line(profile: str, prefix: str, column: str = UNILATERAL) -> str:
 def grants_for(agent: Agent, directory: Directory, scope: str = "") -> tuple[str, list[Grant]]:
     """The scope to prove, empty if the agent has only shared grants, and the grants that cover it."""
     its = policies.meant_for(directory.members.get(agent.user_id), policies.grants(directory))
-    scope = scope or next((grant.scope for grant in its if grant.scope), "")
+    asked = scope.strip().removesuffix("/")
+    scope = next((each.scope for each in its if each.scope and asked.lower() in ("", each.scope.lower())), asked)
     covering = [grant for grant in its if grant.scope in ("", scope)]
     if not covering:
         raise Refused(reasons.NO_GRANT, "None covers that scope." if its else "")
