@@ -18,13 +18,15 @@ OPEN = r"/(healthz|metrics|mcp|accounts/.*|agent-host/.*|api/runs/.*|api/v1/(ope
 ANYONE_CHANGES = r"/people/me/|.*/tokens/ID/revoke/?|.*/audit/(verify|verifications)/?|.*/search/?"
 STOPS = (
     r".*/(release|cancel|lock|pause|deny|stop)/?|/cleanup/(preview|clean)/|/api/v1/cleanup|/organization/changes/ID/"
+    r"|/secrets/proofs/ID/"
 )
 ADMIN_CHANGES = (
     r"(/api/v1)?/(capabilities|providers|repositories|github-apps|grants|tags|policies|people|webhooks)\b.*"
     r"|(/api/v1)?/organization/(key/?|connect)?|.*/give-up/?|.*/eras.*"
+    r"|(/api/v1)?/secrets(?!/check|/proofs).*"
 )
 # Reading these is a part of making a change.
-FORMS = r".*/(new|edit|change|enter|copilot|created|key)/|.*/eras.*|.*/authorization"
+FORMS = r".*/(new|edit|change|enter|import|grant|isolate|signer|copilot|created|key)/|.*/eras.*|.*/authorization"
 CONTENT = r".*/(patch|diff)/?"
 
 

@@ -7,6 +7,7 @@ from adminui.identity.exports.models import ExportProof
 from adminui.identity.models import Policy
 from tests.fixtures.exports import plant
 from tests.fixtures.turnkey import tagged
+from tests.waiting import until
 
 
 def submit(page, desk, label):
@@ -58,8 +59,8 @@ def test_an_admin_grants_and_isolates_an_approver_votes_and_each_check_passes(
     page.get_by_label("Agent", exact=True).select_option(label="billing")
     submit(page, desk, "Start the proof")
     expect(page.locator("#host-wanted")).to_contain_text("warmgate-agent watch")
-    desk.worker.start()
     agent_command("watch", origin, home=billing.local_host.home)
+    until(lambda: desk.after(ExportProof.objects.get()).checks[1]["verdict"], timeout=60)
     expect(page.locator("#vote")).to_contain_text(approver_line := "activity approve --id")
     [pending] = approver.pending_activities()
     expect(page.locator("#vote")).to_contain_text(f"{approver_line} {pending.id}")
