@@ -11,7 +11,7 @@ ICONS = {
 _STATES = {
     "good": """accepted active allow approved completed connected done gone granted healthy passed proven ready
         removed warm""",
-    "busy": """checking claimed connecting launching provisioning queued releasing repairing revoking running starting
+    "busy": """checking connecting launching provisioning queued releasing repairing revoking running starting
         stopping streaming""",
     "warn": "drifted due inconclusive locked orphaned outstanding paused reauthorize stale unproven waiting",
     "bad": "denied deny down failed refused rejected",

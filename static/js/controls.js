@@ -34,3 +34,8 @@ document.addEventListener("keydown", (event) => {
     event.target.form.querySelector("button.primary")?.click();
   }
 });
+
+// On a phone the sections scroll sideways.
+const sections = document.querySelector(".sidebar nav");
+const current = sections?.querySelector("[aria-current]");
+if (current) sections.scrollLeft = current.offsetLeft - (sections.clientWidth - current.offsetWidth) / 2;

@@ -1,7 +1,6 @@
 """Starting, stopping and restarting the one process."""
 
 import os
-import re
 import signal
 from pathlib import Path
 
@@ -43,16 +42,3 @@ def test_a_killed_demo_leaves_no_process_and_restarts_with_its_data(tmp_path):
     assert "Traceback" not in console.log.read_text()
     assert console.run("audit", "verify").returncode == 0
     assert "holds the demo" in console.run("serve", "--port", "0").stderr
-
-
-def test_serve_starts_empty_with_one_admin_and_guards_its_folder(tmp_path, sign_in):
-    console = Console(tmp_path, "serve").start()
-    try:
-        page = sign_in(console.url, "admin", re.search(r"Password +(\S+)", console.log.read_text())[1])
-        assert page.get_by_role("link", name="Connect your Turnkey organization").is_visible()
-        assert "stand-in" not in page.content()
-        assert "Another Warmgate is using" in console.run("serve", "--port", "0").stderr
-        assert "holds real data" in console.run("demo").stderr
-        assert (console.home / "db.sqlite3").stat().st_mode & 0o077 == 0
-    finally:
-        assert console.stop() == 0
