@@ -63,7 +63,7 @@ def event_cells(event: Event) -> SafeString:
         label=event.label,
         facts=event_facts(event),
         subject=fill('<a href="{page}">{name}</a>' if page else "{name}", page=page, name=event.subject_name),
-        actor=event.actor,
+        actor=event.actor if len(event.actor) <= 28 else f"{event.actor[:27]}…",
         request=event.request_id,
         short_request=short(event.request_id),
         when=when(event.at),
