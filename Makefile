@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Many tests wait on other processes, so there are more workers than the two cores that they must fit.
 PARALLEL ?= -n 3 --dist loadfile
 
-.PHONY: setup demo test test-postgres test-package test-cluster sweep lint
+.PHONY: setup demo test test-postgres test-package test-cluster sweep bench bench-full lint
 
 setup: .venv/.ready
 
@@ -32,6 +32,12 @@ sweep: setup
 	SWEEP=1 $(BIN)/pytest -q -rP --show-capture=stdout tests/leaks tests/guards
 	SWEEP=1 $(BIN)/python -m tests.on_postgres -q tests/guards/test_bad_input.py
 	$(BIN)/pytest -q -p tests.leaks.everywhere --ignore tests/leaks --ignore tests/guards
+
+bench: setup
+	$(BIN)/python -m benchmarks $(BENCH)
+
+bench-full: setup
+	$(BIN)/python -m benchmarks --full $(BENCH)
 
 lint: setup
 	$(BIN)/ruff check .

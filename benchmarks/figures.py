@@ -1,6 +1,7 @@
 """A figure is a ratio between two measurements of the same run."""
 
 import statistics
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,10 +37,21 @@ class Figure:
     def missed(self) -> bool:
         return self.at_most is not None and self.ratio > self.at_most
 
-    def __str__(self) -> str:
+    @property
+    def target(self) -> str:
+        return "" if self.at_most is None else self._said(self.at_most)
+
+    def _said(self, ratio: float) -> str:
         turned = self.at_most is not None and self.at_most < 1
-        ratio = f"{1 / self.ratio:.1f} times better" if turned else f"{self.ratio:.2f} times"
-        return f"{ratio} ({_short(self.ours)} / {_short(self.baseline)} {self.unit}){' MISS' if self.missed else ''}"
+        return (
+            f"{_short(1 / ratio)}\N{MULTIPLICATION SIGN} better"
+            if turned
+            else f"{_short(ratio)}\N{MULTIPLICATION SIGN}"
+        )
+
+    def __str__(self) -> str:
+        measured = f"{_short(self.ours)} / {_short(self.baseline)} {self.unit}"
+        return f"{self._said(self.ratio)} ({measured}){' **miss**' if self.missed else ''}"
 
 
 def _short(number: float) -> str:
@@ -50,3 +62,9 @@ def in_turns(*sides: Callable[[], float], rounds: int, warm_up: int = 1) -> list
     """Each side's median in milliseconds, from seconds. They take turns, so that other load falls on all alike."""
     samples = [[side() for side in sides] for _ in range(warm_up + rounds)][warm_up:]
     return [1000 * statistics.median(column) for column in zip(*samples, strict=True)]
+
+
+def timed(work: Callable[[], object]) -> float:
+    began = time.monotonic()
+    work()
+    return time.monotonic() - began

@@ -13,11 +13,20 @@ from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.db import connection
 from django.test import Client, RequestFactory
+from django.utils.timezone import now
 
 from adminui.accounts import tokens
 from adminui.accounts.models import User
 from adminui.accounts.roles import Role
 from adminui.audit import chain, log
+from adminui.identity.drift import patrol
+from adminui.operations.models import new_id
+from adminui.runs import pools, reaper
+from adminui.runs.models import Pod, Run
+from adminui.runs.pools.kubernetes import KubernetesPool, api_for
+from benchmarks.cluster import POOL
+from benchmarks.figures import timed
+from benchmarks.rig import BIND_SECONDS
 
 
 @dataclass
@@ -101,3 +110,23 @@ def verify(events: int) -> dict[str, float]:
         assert chain.verify(islice(log.read(), events)) == chain.Verdict(events)
 
     return _cost(check)
+
+
+def drift_check() -> float:
+    return timed(lambda: patrol.look(now()))
+
+
+def reaper_round(run_ids: list[str]) -> float:
+    """Adds live runs for these claims, and times a round in which one claim of the pool has changed."""
+    live = {"state": Run.State.READY, "agent_id": new_id(), "pool": POOL, "deadline": now()}
+    time.sleep(2 * BIND_SECONDS)
+    pods = {
+        str(pod.run_id): pod for pod in KubernetesPool(POOL, settings.KUBERNETES, api_for(settings.KUBERNETES)).survey()
+    }
+    Run.objects.bulk_create(Run(id=run, claim=pods[run].claim, pod_uid=pods[run].uid, **live) for run in run_ids)
+    for _ in range(2):
+        pools.POOLS[POOL] = KubernetesPool(POOL, settings.KUBERNETES, api_for(settings.KUBERNETES))  # knows no pod yet
+        Pod.objects.filter(run_id=run_ids[0]).delete()
+        took = timed(reaper.watch_pods)
+    assert Pod.objects.filter(state=Pod.State.CLAIMED).count() == len(pods)
+    return took
