@@ -1,6 +1,7 @@
 import argparse
 import os
 import platform
+import signal
 import sys
 import tempfile
 import time
@@ -38,6 +39,7 @@ def _table(results: dict[str, dict[str, Figure]], engines: list[str]) -> str:
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what it started is stopped
     options = _options()
     runs = options.runs or (1_000_000 if options.full else 30_000)
     amounts = (1000, 100_000, 5000) if options.full else (100, 20_000, 1000)

@@ -105,7 +105,7 @@ def _append(events: list[Event]) -> None:
             # Deferred foreign-key checks take row locks. Run at commit, they would wait while holding the chain's.
             cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
             cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_CHAIN_LOCK])
-    seq, previous = Event.objects.order_by("-seq").values_list("seq", "hash").first() or (0, chain.GENESIS)
+    [(seq, previous)] = sql.rows("SELECT seq, hash FROM audit_event ORDER BY seq DESC LIMIT 1") or [(0, chain.GENESIS)]
     at = now()
     for offset, event in enumerate(events, 1):
         event.seq, event.at = seq + offset, at

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
+from adminui.audit import sql
 from adminui.identity.drift import readback
-from adminui.identity.models import Agent
+from adminui.identity.models import Acceptance, Agent
 from adminui.reasons import Refused, general
 from adminui.reasons import identity as reasons
 
@@ -43,14 +44,15 @@ def require(agent_id: UUID) -> Clearance:
         organization = readback.fresh()
     except Refused as refusal:
         raise Refused(reasons.FENCE_UNREAD, refusal.message) from None
-    acceptance = _admitted(agent_id).acceptance  # again: the read-back that is cited may have closed the gate
+    agent = _admitted(agent_id)  # again: the read-back that is cited may have closed the gate
+    acceptance = sql.by_id(Acceptance, agent.acceptance_id)
     if not (acceptance and acceptance.accepted_at and organization.readback_id and organization.read_at):
         raise Refused(reasons.NOT_ACCEPTED)
     return Clearance(acceptance.pk, acceptance.accepted_at, organization.readback_id, organization.read_at)
 
 
 def _admitted(agent_id: UUID) -> Agent:
-    agent = Agent.objects.select_related("acceptance").filter(pk=agent_id).first()
+    agent = sql.by_id(Agent, agent_id)
     if agent is None:
         raise Refused(general.NOT_FOUND)
     if refusal := why_not(agent):

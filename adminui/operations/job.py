@@ -14,7 +14,7 @@ from django.db import close_old_connections
 from django.db.models import QuerySet
 from django.utils.timezone import now
 
-from adminui.audit import log
+from adminui.audit import log, sql
 from adminui.operations.models import Operation
 
 logger = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ class Job:
 
     def save(self, **fields: Any) -> None:
         fields = {"data": self.data, "progress": self.operation.progress, "updated_at": now(), **fields}
-        if not self.row.update(**fields):
+        if not sql.update(Operation, {"id": self.operation.pk, "lease": self._lease}, **fields):
             raise LeaseLost
 
 

@@ -82,10 +82,12 @@ def _watch(pool: Pool) -> None:
 
 def _mirror(pool: Pool, pods: list[Pod]) -> None:
     rows = Pod.objects.filter(pool=pool.name)
-    if set(rows.values_list(*_POD_FIELDS)) != {tuple(getattr(pod, name) for name in _POD_FIELDS) for pod in pods}:
+    saved = {row[1:]: row[0] for row in rows.values_list("pk", *_POD_FIELDS)}
+    seen = {tuple(getattr(pod, name) for name in _POD_FIELDS): pod for pod in pods}
+    if saved.keys() != seen.keys():
         with log.change():
-            rows.delete()
-            Pod.objects.bulk_create(pods, ignore_conflicts=True)
+            rows.filter(pk__in=[saved[row] for row in saved.keys() - seen.keys()]).delete()
+            Pod.objects.bulk_create([seen[row] for row in seen.keys() - saved.keys()], ignore_conflicts=True)
 
 
 def orphans(pods: list[Pod]) -> list[Pod]:

@@ -7,7 +7,7 @@ from typing import Any
 from django.dispatch import receiver
 from django.utils.timezone import now
 
-from adminui.audit import log
+from adminui.audit import log, sql
 from adminui.identity.models import Agent
 from adminui.identity.signals import agent_stopped
 from adminui.operations import duties, engine
@@ -29,7 +29,10 @@ _END_EVENTS: dict[str, RunEvent] = {
 
 
 def run_of(work: Job | Operation) -> Run:
-    return Run.objects.get(pk=str(work.subject.id))
+    run = sql.by_id(Run, work.subject.id)
+    if run is None:
+        raise Run.DoesNotExist
+    return run
 
 
 def end(run: Run, outcome: Run.State = Run.State.RELEASED, why: Refused | None = None) -> None:

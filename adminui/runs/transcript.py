@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from adminui.clients.turnstream import Delta, Finished, Notice, TurnEvent, Usage
-from adminui.operations.job import Job
+from adminui.operations.job import Job, held
 from adminui.runs.models import Chunk, Entry, Turn
 from adminui.secretstore.scrub import Scrubber
 
 SAVE_EVERY = 0.15
+MOST_SAVES_A_SECOND = 50
+"""For all of a process's turns together, so that they leave the database to releases and locks."""
 _KEEP_ALIVES = ("_pending", ".heartbeat")
 
 
@@ -42,7 +44,10 @@ class Recorder:
     def __init__(self, job: Job, turn: Turn, scrubber: Scrubber) -> None:
         self._job, self._turn, self._scrubber = job, turn, scrubber
         self._unsaved: list[Entry] = []
-        self._saved_at = 0.0
+        self._deltas: list[str] = []
+        """Not yet scrubbed: once for each batch costs far less than once for each word."""
+        self._save_at = 0.0
+        self._saved_tokens = (turn.input_tokens, turn.output_tokens)
         self._heard_text = False
         self.sequence = 0
         self.input_tokens = self.output_tokens = 0
@@ -52,27 +57,39 @@ class Recorder:
         match event:
             case Delta(text=text):
                 self._heard_text = True
-                self._add_text(self._scrubber.feed(text))
+                self._deltas.append(text)
             case Finished(answer=whole) if not self._heard_text:
                 self._add_text(self._scrubber.text(whole))
             case Usage():
                 self.input_tokens += event.input_tokens
                 self.output_tokens += event.output_tokens
             case Notice() if not event.type.endswith(_KEEP_ALIVES):
+                self._scrub_deltas()
                 self._unsaved.append(self._scrubber.json({"type": event.type, "payload": event.payload}))
-        if self._unsaved and time.monotonic() - self._saved_at >= SAVE_EVERY:
-            self._save()
+        if time.monotonic() >= self._save_at:
+            self._scrub_deltas()
+            if self._unsaved:
+                self._save()
 
     def finish(self) -> None:
+        self._scrub_deltas()
         self._add_text(self._scrubber.finish())
         self._save()
+
+    def _scrub_deltas(self) -> None:
+        if self._deltas:
+            self._add_text(self._scrubber.feed("".join(self._deltas)))
+            self._deltas.clear()
 
     def _add_text(self, text: str) -> None:
         if text:
             self._unsaved.append({"text": text})
 
     def _save(self) -> None:
+        tokens = (self.input_tokens, self.output_tokens)
         with self._job.write():
             Chunk.objects.create(turn=self._turn, entries=_joined(self._unsaved))
-            self._turn.row.update(input_tokens=self.input_tokens, output_tokens=self.output_tokens)
-        self._unsaved, self._saved_at = [], time.monotonic()
+            if tokens != self._saved_tokens:
+                self._turn.row.update(input_tokens=self.input_tokens, output_tokens=self.output_tokens)
+        self._unsaved, self._saved_tokens = [], tokens
+        self._save_at = time.monotonic() + max(SAVE_EVERY, len(held()) / MOST_SAVES_A_SECOND)

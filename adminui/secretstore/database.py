@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from django.db import connection
 from pydantic import SecretStr
 
-from adminui.audit import log
+from adminui.audit import log, sql
 from adminui.reasons import Refused, general
 from adminui.secretstore import keys
 from adminui.secretstore.models import SealedSecret
@@ -29,10 +29,10 @@ def holding_keys(*, alone: bool = False) -> Iterator[None]:
 
 def _read(name: str) -> bytes | None:
     for _ in range(2):  # a rotation may end between reading the row and reading the keys
-        sealed = SealedSecret.objects.filter(name=name).values_list("sealed", flat=True).first()
-        if sealed is None:
+        found = sql.rows(f"SELECT sealed FROM {SealedSecret._meta.db_table} WHERE name = %s", name)
+        if not found:
             return None
-        if (plain := unseal(name, sealed, keys.current())) is not None:
+        if (plain := unseal(name, found[0][0], keys.current())) is not None:
             return plain
     raise Refused(general.SECRET_UNREADABLE)
 

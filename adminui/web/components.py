@@ -24,6 +24,7 @@ register = template.Library()
 
 # No raw HTML, and no images: fetching one would tell its host what the model put in the address.
 _markdown = MarkdownIt("js-default", {"breaks": True}).disable("image")
+_remembered = lru_cache(maxsize=128)(_markdown.render)
 
 
 def fill(markup: str, **values: object) -> SafeString:
@@ -118,8 +119,9 @@ def duration(span: timedelta | None) -> str:
 
 
 @register.filter
-def markdown(text: str) -> SafeString:
-    return SafeString(_markdown.render(text))
+def markdown(text: str, finished: object = False) -> SafeString:
+    """A page is rendered again at each change, so text that is finished is not."""
+    return SafeString((_remembered if finished else _markdown.render)(text))
 
 
 @register.filter

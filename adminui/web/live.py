@@ -8,6 +8,8 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from adminui.web import budget
+
 
 def tick(seconds: float) -> int:
     """A version for what changes with time alone."""
@@ -18,9 +20,13 @@ def _tag(request: HttpRequest, version: object) -> str:
     return hashlib.blake2s(repr((version, request.get_full_path())).encode(), digest_size=8).hexdigest()
 
 
+def _seen(request: HttpRequest) -> str | None:
+    return None if request.method == "POST" else request.headers.get("X-Seen")
+
+
 def unchanged(request: HttpRequest, version: object) -> HttpResponse | None:
     """The answer to a poll that has this version. A view asks first if it has work to do before it calls `live`."""
-    seen = request.method != "POST" and request.headers.get("X-Seen")
+    seen = _seen(request)
     return HttpResponse(status=204) if seen and seen == _tag(request, version) else None
 
 
@@ -36,9 +42,13 @@ def live(
     """Render a page whose `content` block polls every so many seconds, or with None no longer.
 
     `version` is anything cheap that differs whenever the page would. While it is the same, a poll gets 204 and
-    `context` is not called.
+    `context` is not called. So does one that finds the process busy with other polls.
     """
     if nothing_new := unchanged(request, version):
         return nothing_new
-    poll = every and {"tag": _tag(request, version), "ms": int(every * 1000)}
-    return render(request, template, {**context(), "poll": poll}, status=status)
+
+    def page() -> HttpResponse:
+        poll = every and {"tag": _tag(request, version), "ms": int(budget.POLLS.interval(every) * 1000)}
+        return render(request, template, {**context(), "poll": poll}, status=status)
+
+    return (budget.POLLS.spend(page) or HttpResponse(status=204)) if _seen(request) else page()

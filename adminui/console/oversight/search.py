@@ -67,8 +67,12 @@ def find(typed: str) -> list[Hit]:
     if not 0 < len(text) <= LONGEST:
         return []
     its_id = as_uuid(found[0] if (found := _UUID.search(text)) else text)
-    if its_id and Run.objects.filter(pk=its_id).exists():  # the commonest search needs no other table
+    if its_id and Run.objects.filter(pk=its_id).exists():  # the commonest searches need no other table
         return [_hit(Run.subject_for(its_id))]
+    if its_id and Event.objects.filter(request_id=its_id.hex).exists():
+        return [_request(its_id.hex)]
+    if pinned := _ids(Run.objects.filter(pod_name=text)):
+        return _runs(pinned)
     if (fingerprint := as_fingerprint(text)) and (handed := _handed(fingerprint)):
         return handed
     known = list(_known())
@@ -87,6 +91,10 @@ def _listed(page: str, **filters: object) -> str:
 
 def _runs(ids: Iterable[object]) -> list[Hit]:
     return [_hit(Run.subject_for(run_id)) for run_id in ids]
+
+
+def _request(request_id: str) -> Hit:
+    return Hit("Request", f"Events of request {request_id}", _listed("audit", request=request_id))
 
 
 def _ids(rows: QuerySet[Any], column: str = "pk") -> list[Any]:
@@ -131,7 +139,6 @@ def _exact(known: list[_Known], text: str, its_id: UUID | None) -> list[Hit]:
         return named or any(each in wanted or each[-TAIL:] == tail for each in ids)
 
     hits = [_hit(thing.subject) for thing in known if matches(thing)]
-    hits += _runs(_ids(Run.objects.filter(pod_name=text)))
     return hits + _ending(str(its_id or tail)) if its_id or tail else hits
 
 
@@ -144,7 +151,7 @@ def _ending(its_id: str) -> list[Hit]:
         *_runs(_ids(Run.objects.alias(tail=Tail("id")).filter(tail=its_id))),
         *_runs(_ids(Run.objects.alias(tail=Tail("pod_uid")).filter(pod))),
         *_runs(_ids(Receipt.objects.alias(tail=Tail("pod_uid")).filter(pod).order_by(), "run_id")),
-        *(Hit("Request", f"Events of request {each}", _listed("audit", request=each)) for each in requests),
+        *map(_request, requests),
     ]
 
 

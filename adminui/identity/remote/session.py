@@ -6,7 +6,7 @@ from functools import partial
 from django.db.models import F, Value
 from django.db.models.functions import Greatest
 
-from adminui.audit import log
+from adminui.audit import log, sql
 from adminui.clients.turnkey import Turnkey
 from adminui.identity.models import Organization
 from adminui.reasons import Refused
@@ -19,8 +19,8 @@ MARGIN = 1.05
 
 
 def connected() -> Organization:
-    organization = Organization.objects.filter(connected_at__isnull=False).first()
-    if organization is None:
+    organization = sql.by_id(Organization, 1)
+    if organization is None or organization.connected_at is None:
         raise Refused(reasons.NOT_CONNECTED)
     return organization
 

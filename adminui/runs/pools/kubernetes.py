@@ -9,6 +9,7 @@ from uuid import UUID
 
 from django.utils.timezone import now
 
+from adminui.audit import sql
 from adminui.clients.agenthost import AgentHostClient, PodTls
 from adminui.clients.kubernetes import access
 from adminui.clients.kubernetes.api import CLAIMS, PODS, SANDBOXES, Api
@@ -19,7 +20,7 @@ from adminui.reasons import Refused
 from adminui.reasons import kubernetes as reasons
 from adminui.reasons import pod as pod_reasons
 from adminui.reasons import runs as run_reasons
-from adminui.runs.models import Pod, Run
+from adminui.runs.models import Pod
 from adminui.runs.pools import ownership, verdicts
 from adminui.runs.pools.base import BoundPod, Delayed, NothingClaimed
 from adminui.runs.pools.survey import Surveyor
@@ -164,8 +165,8 @@ class KubernetesPool:
         return ClusterPod.of(item) if item else None
 
     def _pinned_name(self, claim: str) -> str:
-        run = Run.objects.filter(pk=ownership.run_id(claim), claim=claim)  # type: ignore[misc]
-        return run.values_list("pod_name", flat=True).first() or ""
+        pinned = sql.rows("SELECT pod_name FROM runs_run WHERE id = %s AND claim = %s", ownership.run_id(claim), claim)
+        return str(pinned[0][0]) if pinned else ""
 
     def _pod_name(self, claim: str) -> str:
         return self._pinned_name(claim) or (seen.sandbox if (seen := self._ours(claim)) else "")
