@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.db import InterfaceError, OperationalError
 from django.db.models import F, QuerySet
 from django.utils.timezone import now
 
@@ -82,6 +83,9 @@ def attempt(duty: Duty) -> Refused | None:
         DUTY_KINDS[duty.kind].remove(duty)
     except Refused as refused:
         refusal = refused
+    except (InterfaceError, OperationalError):
+        _postpone(duty, Refused(general.DATABASE_UNAVAILABLE))
+        raise  # a step that settles this duty is to run again, and not to be refused
     except Exception:
         logger.exception("Duty %s failed", duty.pk)
         refusal = Refused(general.INTERNAL_ERROR)

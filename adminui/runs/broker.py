@@ -56,7 +56,7 @@ class Renewer:
         token, receipt = issue(self._run)
         with self._job.write():
             receipts.file([receipt], RunEvent.RENEWED)
-        credentials.note_handed(self._run.pk, [token])
+            credentials.note_handed(self._run.pk, [token])
         self._scrubber.add([token])
         self._pod.renew_mcp_token(credentials.turn_token(self._run.pk), token)
         with self._job.write():

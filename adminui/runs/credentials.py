@@ -1,4 +1,7 @@
-"""What a run keeps in the secret store until it is released. The names follow from its id, so any replica has them."""
+"""What a run keeps in the secret store until it is released. The names follow from its id, so any replica has them.
+
+Write them inside `job.write`. A store cannot check a lease, so a worker that woke late would replace what a pod holds.
+"""
 
 import base64
 import hashlib

@@ -45,7 +45,8 @@ def prepare(job: Job) -> str:
         run.row.update(clearance=clearance, snapshots={snapshot.purpose: str(snapshot.pk) for snapshot in captured})
         run.row.update(network=captured[-1].grant.allow_network)  # the repository's grant, if there is one
         credentials.owe(run.subject)
-    credentials.mint(run.pk)
+    with job.write():  # once the duty has committed
+        credentials.mint(run.pk)
     return "The agent is accepted and fenced, and each capability is granted."
 
 
