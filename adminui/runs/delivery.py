@@ -1,6 +1,7 @@
 """The one delivery of a run's credentials to its pinned pod."""
 
 from django.conf import settings
+from pydantic import SecretStr
 
 from adminui.audit import log
 from adminui.capabilities import redemption
@@ -27,12 +28,13 @@ def deliver(job: Job, run: Run) -> bool:
         if paused := pause.why_not():
             raise paused
         permits.require(run)
-        request, drafts = _assemble(run)
+        request, drafts, handed = _assemble(run)
         pod = claims.connect(run)  # last, so that the pod is checked just before it is trusted
         freshness.require(pod, request, drafts)
         with job.write():
             won = run.row.filter(configure_sent=False, pod_uid=run.pod_uid).update(configure_sent=True)
             if won:
+                credentials.note_handed(run.pk, handed)
                 receipts.file(drafts)
         if won and _send(job, run, pod, request):
             return True
@@ -45,7 +47,7 @@ def deliver(job: Job, run: Run) -> bool:
     return True
 
 
-def _assemble(run: Run) -> tuple[ConfigureRequest, list[Receipt]]:
+def _assemble(run: Run) -> tuple[ConfigureRequest, list[Receipt], list[SecretStr]]:
     turn_token, preview = credentials.turn_token(run.pk), credentials.preview_credential(run.pk)
     handed, drafts = [turn_token, preview], []
     fields = workspace.configure_fields(run)
@@ -66,7 +68,6 @@ def _assemble(run: Run) -> tuple[ConfigureRequest, list[Receipt]]:
         fields["mcp_broker_token"], receipt = broker.issue(run)
         handed.append(fields["mcp_broker_token"])
         drafts.append(receipt)
-    credentials.note_handed(run.pk, handed)
     request = ConfigureRequest(
         run_id=str(run.pk),
         user_id=run.launched_by,
@@ -79,7 +80,7 @@ def _assemble(run: Run) -> tuple[ConfigureRequest, list[Receipt]]:
         effective_permission_binding=permits.binding(run),
         **fields,
     )
-    return request, drafts
+    return request, drafts, handed
 
 
 def _send(job: Job, run: Run, pod: AgentHostClient, request: ConfigureRequest) -> bool:
