@@ -23,6 +23,8 @@ usage: warmgate COMMAND [options]
   secrets    check the secret store, rotate its key, or move to another
   audit      verify the audit log or an evidence bundle
   connect    connect the organization of a tk admin profile
+  reasons    print every reason that Warmgate gives, as Markdown
+  check      find settings that cannot work
   seed       add made-up history to the demo or an empty data folder
   standin    run one stand-in alone
 

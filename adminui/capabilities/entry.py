@@ -60,7 +60,7 @@ def provider_url(kind: str, text: str, *, in_cluster: bool) -> str:
     address = url(text, in_cluster=in_cluster)
     if kind != Source.Kind.AZURE:
         parts = urlsplit(address)
-        return parts._replace(path=re.sub(_ROUTES[Source.Kind(kind)], "", parts.path)).geturl()
+        return parts._replace(path=re.sub(_ROUTES.get(Source.Kind(kind), ""), "", parts.path)).geturl()
     if urlsplit(address).path:
         raise Refused(reasons.AZURE_URL_HAS_PATH)
     return address

@@ -1,5 +1,5 @@
 import re
-from typing import Any
+from typing import Any, get_args
 
 from django import forms
 from pydantic import SecretStr
@@ -8,8 +8,9 @@ from adminui.capabilities import byok, entry
 from adminui.capabilities.models import GitHubApp, Provider, Repository, Source
 from adminui.clients.github import PUBLIC
 from adminui.web.forms import Form, SecretField
+from agenthost.wire.configure import ProviderType
 
-BYOK_KINDS = [(kind.value, kind.label) for kind in (Source.Kind.OPENAI, Source.Kind.AZURE, Source.Kind.ANTHROPIC)]
+BYOK_KINDS = [(kind, Source.Kind(kind).label) for kind in get_args(ProviderType)]
 
 
 class _AddressInput(forms.TextInput):

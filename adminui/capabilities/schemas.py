@@ -11,6 +11,7 @@ from adminui.capabilities import byok, copilot, entry
 from adminui.capabilities.models import Grant, Provider
 from adminui.clients.github import PUBLIC
 from adminui.web.schemas import ReasonOut, Resource
+from agenthost.wire.configure import ProviderType
 
 Short = Annotated[str, Field(max_length=200)]
 Address = Annotated[str, Field(max_length=450)]
@@ -18,7 +19,7 @@ Secret = Annotated[SecretStr, Field(max_length=16384)]
 
 
 class ProviderIn(Schema):
-    kind: Literal["openai", "azure", "anthropic"] = "openai"
+    kind: ProviderType = "openai"
     base_url: Address
     model: Short
     api_key: Secret | None = None

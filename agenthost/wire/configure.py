@@ -64,13 +64,14 @@ def plain_http_url(url: str) -> str:
 
 
 HttpUrl = Annotated[str, AfterValidator(plain_http_url)]
+ProviderType = Literal["openai", "azure", "anthropic"]
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 
 
 class ByokProvider(WireModel):
     id: str | None = None
     name: str | None = None
-    type: Literal["openai", "azure", "anthropic"]
+    type: ProviderType
     base_url: HttpUrl
     """OpenAI-compatible: with its `/v1`. Azure: the bare origin. Anthropic: without `/v1`."""
     model: Annotated[Text, AfterValidator(str.strip)]
