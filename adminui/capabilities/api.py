@@ -12,7 +12,7 @@ from adminui.capabilities import schemas as shapes
 from adminui.capabilities.models import Connection, GitHubApp, Grant, Provider, Repository
 from adminui.identity.models import Agent
 from adminui.reasons import Refused, github
-from adminui.web.schemas import PageOut, Paging, ReasonOut
+from adminui.web.schemas import PageOut, Paging, reason_out
 
 C = TypeVar("C", bound=Connection)
 
@@ -168,6 +168,6 @@ def revoke_grant(request: HttpRequest, pk: UUID) -> Grant:
 def list_agent_capabilities(request: HttpRequest, pk: UUID) -> list[dict[str, Any]]:
     """Every source, and why the agent may not use it."""
     return [
-        {"id": it.pk, "name": it.name, "kind": it.kind, "usable": not why, "reason": why and ReasonOut.of(why)}
+        {"id": it.pk, "name": it.name, "kind": it.kind, "usable": not why, "reason": reason_out(why)}
         for it, why in access.choices(get_object_or_404(Agent, pk=pk))
     ]

@@ -9,7 +9,7 @@ from pydantic import SecretStr
 from adminui.capabilities.models import Source
 from adminui.reasons import Refused, general
 from adminui.reasons import capabilities as reasons
-from agenthost.wire.configure import plain_http_url
+from agenthost.wire.addresses import plain_http_url
 
 MOST_HEADERS = 20
 _ROUTES = {

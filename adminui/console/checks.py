@@ -21,6 +21,7 @@ from adminui.runs import pools
 from adminui.secretstore import database as sealed_secrets
 from adminui.secretstore import store
 from adminui.secretstore.models import SealedSecret
+from agenthost.wire.addresses import LOOPBACK_HOSTS
 
 SETTINGS = "warmgate"
 PODS = "warmgate_pods"
@@ -30,7 +31,6 @@ DATA = "warmgate_data"
 
 Findings = Iterator[checks.CheckMessage]
 
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _NEW_KEY = "`openssl rand -base64 48` makes one"
 _KUBERNETES_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?")
 
@@ -151,7 +151,7 @@ def _kubernetes() -> Findings:
                 "Use up to 63 letters, digits and hyphens. The pool name `local` is taken.",
             )
     callback = urlsplit(settings.POD_CALLBACK_ORIGIN or settings.ORIGIN).hostname or "localhost"
-    if callback in _LOOPBACK and not cluster.loopback_pods:
+    if callback in LOOPBACK_HOSTS and not cluster.loopback_pods:
         yield _error(
             "callback",
             "Pods ask the console before each turn, and cannot reach it on loopback.",

@@ -29,11 +29,11 @@ from adminui.operations.models import Operation
 from adminui.reasons import Refused, general
 from adminui.reasons import identity as reasons
 from agenthost.wire import enrolment, stamp
+from agenthost.wire.addresses import LOOPBACK_HOSTS
 from agenthost.wire.enrolment import Call, Reply, Standing, Why
 
 NONCE_LASTS = timedelta(minutes=5)
 MAX_CALL_BYTES = 16384
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _SALT = "agent-host-nonce"
 
 
@@ -100,7 +100,7 @@ def _place(origin: str) -> tuple[object, ...]:
         port = parts.port or (443 if parts.scheme == "https" else 80)
     except ValueError:
         return ()
-    return parts.scheme, "localhost" if parts.hostname in _LOOPBACK else parts.hostname, port
+    return parts.scheme, "localhost" if parts.hostname in LOOPBACK_HOSTS else parts.hostname, port
 
 
 def _act(agent: Agent, signer: str, message: Call) -> None:

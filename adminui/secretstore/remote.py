@@ -3,6 +3,7 @@
 import re
 
 from adminui.reasons import Refused, secrets
+from agenthost.wire.addresses import LOOPBACK_HOSTS
 
 TIMEOUT = 5
 
@@ -15,7 +16,7 @@ def require(condition: object, detail: str) -> None:
 def keeps_secrets(url: str) -> bool:
     """Whether what is sent to this address is encrypted, or stays on this machine."""
     shaped = re.fullmatch(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w./-]*)?", url, re.ASCII)
-    return bool(shaped and (url.startswith("https://") or shaped[1] in ("127.0.0.1", "[::1]", "localhost")))
+    return bool(shaped and (url.startswith("https://") or shaped[1].strip("[]") in LOOPBACK_HOSTS))
 
 
 def require_url(url: str, setting: str) -> None:

@@ -24,6 +24,10 @@ class ReasonOut(Schema):
         return cls(code=refusal.reason.code, message=refusal.message, action=refusal.reason.action)
 
 
+def reason_out(refusal: Refused | None) -> ReasonOut | None:
+    return ReasonOut.of(refusal) if refusal else None
+
+
 class RefusalOut(Schema):
     reason: ReasonOut
 
@@ -33,8 +37,7 @@ class Reasoned(Schema):
 
     @staticmethod
     def resolve_reason(row: HasReason) -> ReasonOut | None:
-        refusal = row.refusal
-        return ReasonOut.of(refusal) if refusal else None
+        return reason_out(row.refusal)
 
 
 class Resource(Reasoned):

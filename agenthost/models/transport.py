@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 import httpx2
 
+from agenthost.wire.addresses import LOOPBACK_HOSTS
+
 
 @cache
 def tls_context() -> ssl.SSLContext:
@@ -14,7 +16,7 @@ def tls_context() -> ssl.SSLContext:
 
 def http_client(url: str, *, through_proxy: bool) -> httpx2.AsyncClient:
     """It follows no redirect, so no credential does. The caller sets the deadline, apart from that for connecting."""
-    loopback = urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+    loopback = urlsplit(url).hostname in LOOPBACK_HOSTS
     return httpx2.AsyncClient(
         verify=tls_context(),
         trust_env=through_proxy and not loopback,

@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from agenthost.wire.addresses import plain_http_url
 from agenthost.wire.base import Text, Token, WireModel
 from agenthost.wire.binding import PermissionBinding
 from agenthost.wire.work import Branch
@@ -46,21 +47,6 @@ class WorkspaceMode(_DotNetEnum):
     SHARED = "Shared"
     LOCAL_READ_ONLY = "LocalReadOnly"
     LOCAL_WRITABLE = "LocalWritable"
-
-
-def plain_http_url(url: str) -> str:
-    """A URL is shown and stored, so one that could carry a credential is refused."""
-    url = url.strip().rstrip("/")
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable or " " in url or not url.isprintable():
-        raise ValueError("must be an http:// or https:// URL")
-    if "@" in parts.netloc or "?" in url or "#" in url:
-        raise ValueError("must have no user name, password, query or fragment")
-    return url
 
 
 HttpUrl = Annotated[str, AfterValidator(plain_http_url)]

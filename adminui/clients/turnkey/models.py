@@ -29,7 +29,7 @@ class Effect(StrEnum):
 
 PENDING_STATUSES = (Status.CREATED, Status.PENDING, Status.CONSENSUS_NEEDED, Status.AUTHENTICATORS_NEEDED)
 PERMISSION_DENIED = "You don't have sufficient permissions to take this action"
-MAX_USERS = MAX_POLICIES = MAX_TAGS = 100
+MAX_USERS = MAX_POLICIES = 100
 
 
 def _unix_seconds(value: Any) -> Any:

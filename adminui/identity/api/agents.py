@@ -9,12 +9,12 @@ from ninja import Query, Router, Schema, Status
 from adminui.accounts.access import Bearer
 from adminui.accounts.roles import Permission
 from adminui.identity import agents, batches
-from adminui.identity.api.schemas import AgentDetail, AgentOut, OperationOut, reason_out
+from adminui.identity.api.schemas import AgentDetail, AgentOut, OperationOut
 from adminui.identity.drift.mirror import Directory
 from adminui.identity.models import Agent
 from adminui.operations import engine
 from adminui.operations.models import Operation
-from adminui.web.schemas import PageOut, Paging, ReasonOut
+from adminui.web.schemas import PageOut, Paging, ReasonOut, reason_out
 
 router = Router(tags=["agents"])
 VIEW, START, STOP = Bearer(Permission.VIEW), Bearer(Permission.START), Bearer(Permission.STOP)

@@ -8,12 +8,7 @@ from adminui.identity import agents, gate
 from adminui.identity.models import Agent, Finding
 from adminui.operations import timeline
 from adminui.operations.models import Operation
-from adminui.reasons import Refused
-from adminui.web.schemas import ReasonOut, Resource, StepOut
-
-
-def reason_out(refusal: Refused | None) -> ReasonOut | None:
-    return ReasonOut.of(refusal) if refusal else None
+from adminui.web.schemas import ReasonOut, Resource, StepOut, reason_out
 
 
 class OperationOut(Resource):

@@ -11,7 +11,7 @@ from pydantic import Field, SecretStr
 
 from adminui.identity import checks
 from adminui.identity.api.organization import ADMINISTER, START, STOP, VIEW
-from adminui.identity.api.schemas import CheckOut, OperationOut, reason_out
+from adminui.identity.api.schemas import CheckOut, OperationOut
 from adminui.identity.drift.mirror import Directory
 from adminui.identity.exports import access, drift, granting, handoff, importing, policies, proving, vault
 from adminui.identity.exports.models import ExportProof, Secret, Vault
@@ -21,7 +21,7 @@ from adminui.identity.models import Agent, Tag
 from adminui.identity.remote import session
 from adminui.operations import engine
 from adminui.operations.models import Operation
-from adminui.web.schemas import Name, PageOut, Paging, Reasoned, ReasonOut, Resource
+from adminui.web.schemas import Name, PageOut, Paging, Reasoned, ReasonOut, Resource, reason_out
 
 router = Router(tags=["secrets"])
 

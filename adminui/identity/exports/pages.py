@@ -1,11 +1,10 @@
-"""The Secrets page, its forms, and an export proof's page."""
+"""The Secrets page, the changes that it starts, and an export proof's page."""
 
 from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
 import django_filters
-from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
@@ -18,23 +17,17 @@ from adminui.clients.turnkey import enclave
 from adminui.identity import checks
 from adminui.identity.drift.mirror import Directory
 from adminui.identity.exports import drift, granting, handoff, importing, policies, proving, vault, verdicts
-from adminui.identity.exports.models import PROBE_PREFIX, ExportProof, Secret
+from adminui.identity.exports.forms import GrantForm, ImportForm, IsolateForm, ProofForm, SignerForm
+from adminui.identity.exports.models import ExportProof, Secret
 from adminui.identity.exports.planning import Wishes
 from adminui.identity.hosts import own_origin
-from adminui.identity.models import Agent, Tag
 from adminui.identity.pages import common
-from adminui.identity.pages.common import guarded
 from adminui.identity.pages.organization import CHANGES
 from adminui.operations import duties, engine
 from adminui.operations.models import Duty, Operation
-from adminui.web.forms import Form, SecretField, form_page, posted
+from adminui.web.forms import Form, form_page, posted
 from adminui.web.listing import Listing
 from adminui.web.live import live
-
-_COLUMNS = [
-    (policies.UNILATERAL, "Unilateral: the agent exports by itself"),
-    (policies.APPROVAL, "Human approval: each export waits for a vote"),
-]
 
 
 class SecretFilter(django_filters.FilterSet):  # type: ignore[misc]
@@ -52,72 +45,6 @@ SECRETS = Listing(
     ["id", "name", "consensus", "scope", "properties", "created_at"],
     SecretFilter,
 )
-
-
-def _tag(help_text: str) -> "forms.ModelChoiceField[Tag]":
-    tags = Tag.objects.exclude(name=policies.APPROVER_TAG).order_by("name")
-    return forms.ModelChoiceField(tags, empty_label="Choose a tag", help_text=help_text)
-
-
-def _columns() -> forms.MultipleChoiceField:
-    return forms.MultipleChoiceField(
-        choices=_COLUMNS, widget=forms.CheckboxSelectMultiple, initial=[policies.UNILATERAL]
-    )
-
-
-def _like(label: str, help_text: str) -> forms.ChoiceField:
-    def choices() -> list[tuple[str, str]]:
-        real = Secret.objects.exclude(name__startswith=PROBE_PREFIX).order_by("name")
-        return [("", "Those that the grant asks for"), *real.values_list("name", "name")]
-
-    return forms.ChoiceField(label=label, required=False, choices=choices, help_text=help_text)
-
-
-class ImportForm(Form):
-    scope = guarded("Scope", "The boundary that it belongs to, such as `billing`.", required=False)
-    name = guarded(
-        "Name", "An environment variable, such as `API_TOKEN`. It is stored as `SCOPE/API_TOKEN`.", code=True
-    )
-    consensus = forms.ChoiceField(choices=_COLUMNS, help_text="Like the scope, it cannot be changed later.")
-    value = SecretField(multiline=True, max_length=importing.MAX_VALUE_BYTES, help_text="Write-only.")
-
-
-class GrantForm(Form):
-    tag = _tag("Every agent carries `agent`.")
-    columns = _columns()
-    open_boundaries = forms.BooleanField(required=False, label="It may export from the isolated scopes too")
-
-
-class IsolateForm(Form):
-    tag = _tag("A tag that only this boundary's agents carry.")
-    scope = guarded("Scope", "It can export only the secrets whose `scope` is this.")
-    columns = _columns()
-
-
-class SignerForm(Form):
-    signer = forms.CharField(
-        label="Enclave signer",
-        required=False,
-        max_length=300,
-        widget=forms.Textarea(common.CODE | {"rows": "3"}),
-        help_text="Its public key: 130 hex characters. Empty means Turnkey's pinned key.",
-    )
-
-
-class ProofForm(Form):
-    agent = forms.ModelChoiceField(
-        Agent.objects.filter(acceptance__isnull=False).exclude(state__in=Agent.ENDED).order_by("name"),
-        empty_label="Choose an agent",
-    )
-    scope = guarded("Scope", "Only for an agent that belongs to several.", required=False)
-    unilateral_like = _like("Properties of the unilateral probe", "Copy a secret's to learn why it is refused.")
-    approval_like = _like("Properties of the approval probe", "Copy a secret's to learn whether it waits for a vote.")
-    name_prefix = guarded(
-        "Start-up prefix", "Its `--name-prefix`. Empty means the scope's own.", required=False, code=True
-    )
-    only_unilateral = forms.BooleanField(
-        required=False, initial=True, label="The start-up line has --property consensus=unilateral"
-    )
 
 
 def _overview() -> dict[str, Any]:

@@ -53,10 +53,6 @@ def step(title: str, *, outage_patience: timedelta | None = None) -> Callable[[C
     return define
 
 
-def will_pass(refusal: Refused) -> bool:
-    return refusal.reason in _VOTES or refusal.reason in turnkey.TRANSIENT
-
-
 def wait(
     job: Job, why: Refused, *, retry_in: float = 60, patience: timedelta = DAY, timeout: Reason | None = None
 ) -> Wait:
