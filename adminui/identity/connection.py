@@ -24,6 +24,7 @@ from adminui.operations.models import Operation
 from adminui.reasons import Refused, general, turnkey
 from adminui.reasons import identity as reasons
 from adminui.secretstore import store
+from agenthost.wire.addresses import LOOPBACK_HOSTS
 from agenthost.wire.stamp import Key
 
 SLOWEST, FASTEST = 0.1, 10_000
@@ -112,6 +113,9 @@ def _clean_url(text: str) -> str:
         raise Refused(turnkey.BAD_URL) from None
     if not (plain and parts.scheme in ("http", "https") and parts.hostname and text.isprintable() and len(text) <= 200):
         raise Refused(turnkey.BAD_URL)
+    if parts.scheme == "http" and parts.hostname not in LOOPBACK_HOSTS:
+        # Replies are not signed, so anyone on the way could forge an acceptance or hide drift.
+        raise Refused(turnkey.BAD_URL, "Plain `http://` is only for a loopback address.")
     return parts.geturl().rstrip("/")
 
 

@@ -10,11 +10,12 @@ from django.utils.timezone import now
 
 from adminui.clients.turnkey import writes
 from adminui.clients.turnkey.models import Effect
-from adminui.identity import agents, gate, selection
+from adminui.identity import agents, connection, gate, selection
 from adminui.identity.drift import patrol
 from adminui.identity.models import Agent, Finding, Member, Organization, Policy, Submission, Tag
 from adminui.identity.remote import session
 from adminui.operations.models import Duty
+from adminui.reasons import Refused
 from adminui.secretstore import store
 from agenthost.wire.stamp import Key
 from tests.fixtures.turnkey import tagged
@@ -47,6 +48,10 @@ def test_connecting_shows_the_public_key_then_checks_who_it_is_and_whether_it_ca
 
     assert reasons_on(check(organization_id="nope")) == ["invalid_input"]
     assert reasons_on(check(base_url="127.0.0.1")) == ["turnkey_bad_url"]
+    with pytest.raises(Refused, match="only for a loopback"):
+        connection.candidate(
+            organization_id=turnkey.organization_id, base_url="http://turnkey.invalid", requests_per_second=1
+        )
     wrong = str(uuid4())
     page = check(organization_id=wrong)
     assert (reasons_on(page), wrong in page.text) == (["turnkey_organization_unknown"], True)
