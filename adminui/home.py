@@ -8,6 +8,8 @@ from pathlib import Path
 
 import platformdirs
 
+from adminui.environment import stop
+
 DEMO_MARKER = "demo.json"
 DATABASE = "db.sqlite3"
 
@@ -15,7 +17,10 @@ DATABASE = "db.sqlite3"
 def folder(*, demo: bool = False) -> Path:
     default = platformdirs.user_data_path("warmgate-demo" if demo else "warmgate")
     path = Path(os.environ.get("WARMGATE_HOME") or default).expanduser().resolve()
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        stop(f"Cannot use {path} as the data folder: {error.strerror}. Point WARMGATE_HOME at another.")
     return path
 
 

@@ -61,6 +61,6 @@ def config(*, as_json: bool, level: str) -> dict[str, Any]:
         "disable_existing_loggers": False,
         "formatters": {"safe": formatter},
         "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "safe"}},
-        "root": {"handlers": ["stderr"], "level": level.upper()},
+        "root": {"handlers": ["stderr"], "level": level},
         "loggers": {"django": {"handlers": []}} | {name: {"level": floor} for name, floor in quiet.items()},
     }

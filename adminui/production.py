@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import environ
+from adminui.environment import count, flag, text
 
 YEAR = 365 * 24 * 60 * 60
 
@@ -32,31 +32,28 @@ class Serving:
     """How many proxies in front of the console add to X-Forwarded-For."""
 
 
-def kubernetes(env: environ.Env, *, demo: bool) -> Kubernetes:
-    def text(name: str, default: object = "") -> str:
-        return str(env.str(f"WARMGATE_{name}", "").strip() or default)
-
+def kubernetes(*, demo: bool) -> Kubernetes:
     pools = tuple(dict.fromkeys(re.findall(r"[^\s,;]+", text("KUBERNETES_POOLS").lower())))
     if demo or not pools:
         return Kubernetes()
-    tls_folder = Path(text("KUBERNETES_TLS_DIR", Kubernetes.tls_folder)).expanduser()
+    tls_folder = Path(text("KUBERNETES_TLS_DIR", str(Kubernetes.tls_folder))).expanduser()
     return Kubernetes(
         pools=pools,
-        with_local_pool=env.bool("WARMGATE_LOCAL_POOL", False),
+        with_local_pool=flag("LOCAL_POOL"),
         namespace=text("KUBERNETES_NAMESPACE", Kubernetes.namespace).lower(),
         kubeconfig=Path(text("KUBECONFIG")).expanduser() if text("KUBECONFIG") else None,
         context=text("KUBERNETES_CONTEXT"),
-        account_folder=Path(text("KUBERNETES_ACCOUNT_DIR", Kubernetes.account_folder)),
-        pod_port=env.int("WARMGATE_KUBERNETES_POD_PORT", Kubernetes.pod_port),
-        tls_folder=None if env.bool("WARMGATE_KUBERNETES_INSECURE_HTTP", False) else tls_folder,
-        loopback_pods=env.bool("WARMGATE_KUBERNETES_LOOPBACK_PODS", False),
+        account_folder=Path(text("KUBERNETES_ACCOUNT_DIR", str(Kubernetes.account_folder))),
+        pod_port=count("KUBERNETES_POD_PORT", Kubernetes.pod_port),
+        tls_folder=None if flag("KUBERNETES_INSECURE_HTTP") else tls_folder,
+        loopback_pods=flag("KUBERNETES_LOOPBACK_PODS"),
     )
 
 
-def serving(env: environ.Env, origin: str) -> Serving:
+def serving(origin: str) -> Serving:
     return Serving(
-        replicated=env.bool("WARMGATE_REPLICATED", False),
-        proxies=env.int("WARMGATE_TRUSTED_PROXIES", 1 if origin.startswith("https://") else 0),
+        replicated=flag("REPLICATED"),
+        proxies=count("TRUSTED_PROXIES", 1 if origin.startswith("https://") else 0),
     )
 
 

@@ -5,24 +5,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import django_stubs_ext
-import environ
 from csp.constants import NONE, SELF
 from django.utils.functional import SimpleLazyObject
 
-from adminui import home, logs, production
+from adminui import environment, home, logs, production
+from adminui.environment import count, flag, items, minutes, text, variable
 
 django_stubs_ext.monkeypatch()
-env = environ.FileAwareEnv()
-
-
-def _text(name: str, default: str = "") -> str:
-    return str(env.str(f"WARMGATE_{name}", "")).strip() or default
-
-
-def _items(name: str) -> list[str]:
-    """Separated by commas or line ends."""
-    return [item.strip() for item in _text(name).replace("\n", ",").split(",") if item.strip()]
-
 
 HOME = home.folder()
 DEMO = (HOME / home.DEMO_MARKER).exists()
@@ -33,56 +22,56 @@ _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 # Addresses. Without an origin, `serve` and `demo` fill in the loopback one that they listen on.
 
-ORIGIN: str = env.str("WARMGATE_ORIGIN", "").strip().rstrip("/")
-POD_CALLBACK_ORIGIN: str = env.str("WARMGATE_POD_CALLBACK_ORIGIN", "").strip().rstrip("/")
+ORIGIN: str = text("ORIGIN").rstrip("/")
+POD_CALLBACK_ORIGIN: str = text("POD_CALLBACK_ORIGIN").rstrip("/")
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 ALLOWED_HOSTS += [host for origin in (ORIGIN, POD_CALLBACK_ORIGIN) if (host := urlsplit(origin).hostname)]
 CSRF_TRUSTED_ORIGINS = [ORIGIN] if ORIGIN else []
 
 # Keys
 
-SECRET_KEY = env.str("WARMGATE_SESSION_KEY", "") or SimpleLazyObject(lambda: home.key_file(HOME / "session.key"))
-ENCRYPTION_KEY: str = env.str("WARMGATE_ENCRYPTION_KEY", "").strip()
-AUDIT_SIGNING_KEY: str = _text("AUDIT_SIGNING_KEY")
+SECRET_KEY = text("SESSION_KEY") or SimpleLazyObject(lambda: home.key_file(HOME / "session.key"))
+ENCRYPTION_KEY: str = text("ENCRYPTION_KEY")
+AUDIT_SIGNING_KEY: str = text("AUDIT_SIGNING_KEY")
 
 # Secret store; see docs/secret-stores.md. The demo never touches that of a real installation.
 
-SECRET_STORE: str = "database" if DEMO else _text("SECRET_STORE", "database").lower()
+SECRET_STORE: str = "database" if DEMO else text("SECRET_STORE", "database").lower()
 VAULT: dict[str, str] = {
-    "url": _text("VAULT_URL").rstrip("/"),
-    "mount": _text("VAULT_MOUNT", "secret").strip("/"),
-    "prefix": _text("VAULT_PREFIX").strip("/"),
-    "namespace": _text("VAULT_NAMESPACE"),
-    "ca_bundle": _text("VAULT_CA_BUNDLE"),
+    "url": text("VAULT_URL").rstrip("/"),
+    "mount": text("VAULT_MOUNT", "secret").strip("/"),
+    "prefix": text("VAULT_PREFIX").strip("/"),
+    "namespace": text("VAULT_NAMESPACE"),
+    "ca_bundle": text("VAULT_CA_BUNDLE"),
     "token": os.environ.get("WARMGATE_VAULT_TOKEN", "").strip(),
-    "token_file": _text("VAULT_TOKEN_FILE"),  # read at each sign-in, as Vault Agent replaces it
-    "role": _text("VAULT_ROLE"),
-    "auth_mount": _text("VAULT_AUTH_MOUNT", "kubernetes").strip("/"),
-    "jwt_path": _text("VAULT_JWT_PATH", "/var/run/secrets/kubernetes.io/serviceaccount/token"),
+    "token_file": text("VAULT_TOKEN_FILE"),  # read at each sign-in, as Vault Agent replaces it
+    "role": text("VAULT_ROLE"),
+    "auth_mount": text("VAULT_AUTH_MOUNT", "kubernetes").strip("/"),
+    "jwt_path": text("VAULT_JWT_PATH", "/var/run/secrets/kubernetes.io/serviceaccount/token"),
 }
 AZURE: dict[str, str] = {
-    name: _text(f"AZURE_{name.upper()}")
+    name: text(f"AZURE_{name.upper()}")
     for name in ("url", "prefix", "credential", "tenant_id", "client_id", "client_secret", "deletion")
 }
 
 # Runs
 
-POOL_SIZE: int = env.int("WARMGATE_POOL_SIZE", 2)
-MAX_LIVE_RUNS: int = env.int("WARMGATE_MAX_LIVE_RUNS", 20)
-RUN_IDLE_MINUTES: float = env.float("WARMGATE_RUN_IDLE_MINUTES", 30)
-RUN_MAX_MINUTES: float = env.float("WARMGATE_RUN_MAX_MINUTES", 240)
-TRANSCRIPT_DAYS: int = env.int("WARMGATE_TRANSCRIPT_DAYS", 0)  # 0 keeps them
-SHARED_WORKSPACE_ROOTS: list[str] = [f"{HOME}-workspaces"] if DEMO else _items("SHARED_WORKSPACE_ROOTS")
+POOL_SIZE: int = count("POOL_SIZE", 2)
+MAX_LIVE_RUNS: int = count("MAX_LIVE_RUNS", 20)
+RUN_IDLE_MINUTES: float = minutes("RUN_IDLE_MINUTES", 30)
+RUN_MAX_MINUTES: float = minutes("RUN_MAX_MINUTES", 240)
+TRANSCRIPT_DAYS: int = count("TRANSCRIPT_DAYS", 0)  # 0 keeps them
+SHARED_WORKSPACE_ROOTS: list[str] = [f"{HOME}-workspaces"] if DEMO else items("SHARED_WORKSPACE_ROOTS")
 # Local pods inherit nothing. WARMGATE_POD_SSL_CERT_FILE, for one, reaches them as SSL_CERT_FILE.
 _POD_SETTINGS = ("COPILOT_CLI_PATH", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE")
-LOCAL_POD_ENVIRONMENT = {name: value for name in _POD_SETTINGS if (value := env.str(f"WARMGATE_POD_{name}", ""))}
+LOCAL_POD_ENVIRONMENT = {name: value for name in _POD_SETTINGS if (value := text(f"POD_{name}"))}
 
 # Database and broker. The demo never touches those of a real installation.
 
-if DEMO or not env.str("DATABASE_URL", ""):
+if DEMO or not variable("DATABASE_URL"):
     DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / home.DATABASE}}
 else:
-    DATABASES = {"default": env.db_url("DATABASE_URL")}
+    DATABASES = {"default": environment.database(variable("DATABASE_URL"))}
 DATABASES["default"] |= {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
 if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
     DATABASES["default"]["OPTIONS"] = {
@@ -97,7 +86,7 @@ CACHES: dict[str, dict[str, object]] = {
 }
 # It holds the counts of failed sign-ins. Past its size it drops entries, so a flood of names could lift a lock-out.
 CACHES["default"]["OPTIONS"] = {"MAX_ENTRIES": 100_000}
-BROKER_URL: str = ("" if DEMO else env.str("CELERY_BROKER_URL", "")) or "memory://localhost/"
+BROKER_URL: str = ("" if DEMO else variable("CELERY_BROKER_URL")) or "memory://localhost/"
 
 # Django
 
@@ -161,10 +150,10 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
-TIME_ZONE: str = env.str("WARMGATE_TIME_ZONE", "UTC")
+TIME_ZONE: str = environment.time_zone("TIME_ZONE")
 USE_I18N = False
 DATA_UPLOAD_MAX_MEMORY_SIZE = 2 * 1024 * 1024
-LOGGING = logs.config(as_json=env.bool("WARMGATE_LOG_JSON", False), level=env.str("WARMGATE_LOG_LEVEL", "WARNING"))
+LOGGING = logs.config(as_json=flag("LOG_JSON"), level=environment.log_level("LOG_LEVEL"))
 
 # Sign-in
 
@@ -190,15 +179,15 @@ ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_SIGNUP_FIELDS = ["username*", "password1*"]
 SOCIALACCOUNT_ADAPTER = "adminui.accounts.sso.Adapter"
 OIDC: dict[str, str] = {
-    "issuer": _text("OIDC_ISSUER").rstrip("/"),
-    "client_id": _text("OIDC_CLIENT_ID"),
-    "client_secret": _text("OIDC_CLIENT_SECRET"),
-    "name": _text("OIDC_NAME", "single sign-on"),
-    "scopes": _text("OIDC_SCOPES", "openid profile email"),
-    "groups_claim": _text("OIDC_GROUPS_CLAIM", "groups"),
+    "issuer": text("OIDC_ISSUER").rstrip("/"),
+    "client_id": text("OIDC_CLIENT_ID"),
+    "client_secret": text("OIDC_CLIENT_SECRET"),
+    "name": text("OIDC_NAME", "single sign-on"),
+    "scopes": text("OIDC_SCOPES", "openid profile email"),
+    "groups_claim": text("OIDC_GROUPS_CLAIM", "groups"),
 }
 OIDC_GROUPS: dict[str, list[str]] = {
-    role: _items(f"OIDC_{role.upper()}_GROUPS") for role in ("admin", "operator", "auditor", "support")
+    role: items(f"OIDC_{role.upper()}_GROUPS") for role in ("admin", "operator", "auditor", "support")
 }
 SESSION_COOKIE_AGE = 12 * 60 * 60
 # Cookies ignore the port, so a demo would otherwise sign its user out of a real console on the same machine.
@@ -214,6 +203,6 @@ CONTENT_SECURITY_POLICY = {
 
 # Kubernetes, replicas and the TLS proxy
 
-KUBERNETES = production.kubernetes(env, demo=DEMO)
-SERVING = production.serving(env, ORIGIN)
+KUBERNETES = production.kubernetes(demo=DEMO)
+SERVING = production.serving(ORIGIN)
 production.adjust(globals())

@@ -1,7 +1,6 @@
 from dataclasses import replace
 from datetime import timedelta
 
-import environ
 import pytest
 from django.core import checks as django_checks
 from django.core.management import CommandError
@@ -72,7 +71,7 @@ def test_a_worker_needs_its_certificate_and_is_warned_before_it_ends(replicas, t
 
 def test_pool_names_are_taken_as_people_type_them_and_never_by_the_demo(monkeypatch):
     monkeypatch.setenv("WARMGATE_KUBERNETES_POOLS", " Agents, gpu;agents\n")
-    cluster = production.kubernetes(environ.Env(), demo=False)
+    cluster = production.kubernetes(demo=False)
     assert (cluster.pools, cluster.with_local_pool, cluster.loopback_pods) == (("agents", "gpu"), False, False)
     assert cluster.tls_folder is not None
-    assert production.kubernetes(environ.Env(), demo=True).pools == ()
+    assert production.kubernetes(demo=True).pools == ()
