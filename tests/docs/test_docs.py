@@ -1,8 +1,14 @@
 import re
+import runpy
+from argparse import ArgumentParser
 from io import StringIO
 from pathlib import Path
+from types import SimpleNamespace
 
 from django.core.management import call_command
+
+from adminui import environment
+from agenthost.commands import host
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -36,11 +42,18 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
 
 
-def test_every_setting_that_the_docs_name_is_read_by_the_product():
-    source = "".join(path.read_text() for folder in ("adminui", "agenthost") for path in (ROOT / folder).rglob("*.py"))
-    named = {
-        name
-        for page in PAGES
-        for name in re.findall(r"WARMGATE_(?:POD_(?!CALLBACK)|AZURE_|OIDC_)?([A-Z_]*[A-Z])\b", page.read_text())
-    }
-    assert [name for name in sorted(named) if name.removesuffix("_FILE") not in source.upper()] == []
+def test_the_docs_name_exactly_the_settings_that_are_read(monkeypatch):
+    read = set()
+    monkeypatch.setenv("WARMGATE_KUBERNETES_POOLS", "agents")
+    variable = environment.variable
+    monkeypatch.setattr(environment, "variable", lambda name: read.add(name) or variable(name))
+    runpy.run_path(str(ROOT / "adminui/settings.py"))
+    monkeypatch.setattr(host, "os", SimpleNamespace(environ=SimpleNamespace(get=read.add)))
+    host.add_arguments(ArgumentParser())
+    for path in (ROOT / "adminui").rglob("*.py"):
+        read.update(re.findall(r'environ.get\("(\w+)"', path.read_text()))
+    read.update(re.findall(r"\$\{(WARMGATE_\w+)", (ROOT / "deploy/compose.yaml").read_text()))
+    read = {name for name in read if name.startswith("WARMGATE_")}
+    named = {name for page in PAGES for name in re.findall(r"WARMGATE_[A-Z_]*[A-Z]\b", page.read_text())}
+    assert sorted(read - named) == []
+    assert sorted(name for name in named - read if name.removesuffix("_FILE") not in read) == []

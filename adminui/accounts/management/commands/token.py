@@ -12,7 +12,7 @@ class Command(WarmgateCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("action", choices=["create"])
-        parser.add_argument("user", metavar="USER")
+        parser.add_argument("user", metavar="USER", help="the person whose role it has")
         parser.add_argument("--name", default="API token", help="what it is for")
         parser.add_argument("--days", type=int, default=90, help="how long it lasts (default 90, at most 366)")
 

@@ -13,7 +13,7 @@ class Command(WarmgateCommand):
     help = "Make the certificates for mTLS between workers and pods. On the same folder again, it renews them."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("folder", type=Path, metavar="DIR")
+        parser.add_argument("folder", type=Path, metavar="DIR", help="gets the folders ca, console and pod")
         parser.add_argument("--days", type=int, default=365, help="how long they last; default 365")
 
     def handle(self, *, folder: Path, days: int, **options: Any) -> None:

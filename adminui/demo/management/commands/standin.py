@@ -5,7 +5,11 @@ from typing import Any
 
 from adminui.web.commands import WarmgateCommand
 
-STAND_INS = ("turnkey", "model", "github")
+STAND_INS = {
+    "turnkey": "Turnkey's API, with one organization",
+    "model": "a model, with scripted answers in the formats of OpenAI, Azure and Anthropic",
+    "github": "GitHub's apps, device flow, Git and pull requests",
+}
 
 
 class Command(WarmgateCommand):
@@ -13,9 +17,9 @@ class Command(WarmgateCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         choices = parser.add_subparsers(required=True)
-        for name in STAND_INS:
+        for name, summary in STAND_INS.items():
             module = import_module(f"adminui.demo.standins.{name}.command")
-            command = choices.add_parser(name)
+            command = choices.add_parser(name, help=summary, description=f"A stand-in for {summary}.")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
 
