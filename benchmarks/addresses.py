@@ -19,6 +19,7 @@ from adminui.operations.models import new_id
 from adminui.runs.models import Run
 from adminui.web.filters import since
 
+_MORE = ["/metrics", "/runs/?doubt=drift", "/runs/?doubt=not_removed"]
 _PARAMETER = re.compile(r"<[^>]+>|\{\w+\}")
 _OTHERS = re.compile(r"/(accounts|api|agent-host|demo|mcp)\b")
 _EXPORTS = re.compile(r".*/(checkpoint|evidence)$|/audit/checkpoint/|/runs/ID/evidence/")
@@ -41,7 +42,7 @@ def _sample_run() -> Run:
 def routes() -> dict[str, list[str]]:
     """Every page and API route that is read with GET, and the addresses at which it may have something to show."""
     described = api.get_openapi_schema()["paths"]
-    found = [*_patterns(get_resolver()), *(route for route in described if "get" in described[route]), "/metrics"]
+    found = [*_patterns(get_resolver()), *(route for route in described if "get" in described[route]), *_MORE]
     busiest = Agent.objects.earliest("id")
     ids = [_sample_run().pk, busiest.pk, Provider.objects.earliest("id").pk, "pod_lost", 1]
     shapes = [shape for route in found if not _EXPORTS.match(shape := _PARAMETER.sub("ID", route))]
@@ -99,4 +100,5 @@ def live_pages() -> dict[str, str]:
     if run.ended_at:  # an ended run's page does not poll
         run.pk, run.state, run.ended_at, run.pod_name = new_id(), Run.State.READY, None, ""
         run.save(force_insert=True)
+    run.turns.get_or_create(number=1)
     return {"overview": "/", "run list": "/runs/", "run": f"/runs/{run.pk}/", "agent": f"/agents/{run.agent_id}/"}

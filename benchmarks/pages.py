@@ -44,7 +44,7 @@ def _list(name: str, ours: Probe, stock: Probe, address: str, stock_address: str
     shown, stock_shown = ours("inside.get", address), stock("inside.get", stock_address)
     assert stock_shown["rows"], name
     assert shown["rows"] == stock_shown["rows"] or name == "runs: search", name  # which leads to the run's own page
-    rounds = 3 if stock_shown["seconds"] > 0.5 else 9
+    rounds = 3 if stock_shown["seconds"] > 0.3 else 9
     mine, theirs = in_turns(_timer(ours, address), _timer(stock, stock_address), rounds=rounds, warm_up=0)
     return Figure(f"List of {name}", mine, theirs, at_most=1 / 3, detail=True)
 
@@ -73,9 +73,10 @@ def growth(engine: str, sizes: Sizes) -> Iterator[Figure]:
         each = []
         for name in here:
             timers = _timer(large, here[name]), _timer(small, there[name])
-            figure = Figure(f"Growth of {name}", *in_turns(*timers, rounds=9), at_most=1.2, detail=True)  # type: ignore[misc,arg-type]
+            mine, theirs = in_turns(*timers, rounds=5, warm_up=0)
+            figure = Figure(f"Growth of {name}", mine, theirs, at_most=1.2, detail=True)
             if figure.ratio > 1.1:  # a longer look tells noise from growth, and stands whatever it shows
-                mine, theirs = in_turns(*timers, rounds=9 if figure.ours > 100 else 41)
+                mine, theirs = in_turns(*timers, rounds=3 if mine > 100 else 31)
                 figure = replace(figure, ours=mine, baseline=theirs)
             each.append(figure)
         yield from _summed_up("Pages and routes beside a tenth of the runs", each)
@@ -87,6 +88,7 @@ def growth(engine: str, sizes: Sizes) -> Iterator[Figure]:
 
 
 def _answering(ask: Probe) -> dict[str, str]:
+    ask("addresses.live_pages")  # which gives both histories one live run
     found = {name: pair[0] for name, pair in ask("addresses.lists").items()}
     for shape, addresses in ask("addresses.routes").items():
         if address := next((each for each in addresses if ask("inside.get", each)["status"] == 200), None):

@@ -53,6 +53,7 @@ class Operation(AboutSubject, HasReason):
         indexes = [
             models.Index(fields=["subject_id", "id"], name="operation_by_subject"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="operation_due"),
+            models.Index(fields=["id"], condition=Q(ended_at=None), name="operation_unended"),
         ]
 
 

@@ -69,7 +69,7 @@ def find(typed: str) -> list[Hit]:
     its_id = as_uuid(found[0] if (found := _UUID.search(text)) else text)
     if its_id and Run.objects.filter(pk=its_id).exists():  # the commonest searches need no other table
         return [_hit(Run.subject_for(its_id))]
-    if its_id and Event.objects.filter(request_id=its_id.hex).exists():
+    if its_id and of_request(Event.objects.all(), its_id.hex).exists():
         return [_request(its_id.hex)]
     if pinned := _ids(Run.objects.filter(pod_name=text)):
         return _runs(pinned)

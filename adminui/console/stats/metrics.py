@@ -38,7 +38,8 @@ def metrics(request: HttpRequest) -> HttpResponse:
 
 class _Figures(Collector):
     def collect(self) -> Iterator[Family]:
-        yield _gauge("runs", "Runs that have not ended.", Run.objects.filter(ended_at=None), "state")
+        unended = Run.objects.filter(state__in=[*Run.LIVE, Run.State.RELEASING])  # by state, whose index is then used
+        yield _gauge("runs", "Runs that have not ended.", unended, "state")
         yield _gauge("pods", "Pods as last surveyed.", Pod.objects.all(), "pool", "state")
         yield _gauge("agents", "Agents.", Agent.objects.all(), "state")
         outstanding = Duty.objects.filter(closed_at=None, state=Duty.State.DUE)

@@ -21,6 +21,7 @@ PERIOD = timedelta(days=365)
 IN_FULL = 2000
 """The newest runs have every step, duty and event. In full, a million would take 30 million rows."""
 BATCH = 2000
+LARGE = 10_000
 DRIFTS = 12
 _WRITING = 0.6
 """The share of the time that passes before the indexes are built."""
@@ -37,7 +38,8 @@ def holds_real_data() -> bool:
 
 def add(count: int, advance: Callable[[float], object] = lambda share: None) -> None:
     """`advance` gets each further share of the work as it is done."""
-    tables.prepare_session()
+    if count >= LARGE:
+        tables.prepare_session()
     tallies.catch_up()
     with log.change():
         if connection.vendor == "postgresql":  # no index is built on a table that has checks pending

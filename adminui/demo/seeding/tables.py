@@ -84,9 +84,10 @@ def without_indexes(models: Sequence[type[Model]], each_built: Callable[[int], o
 
 
 def prepare_session() -> None:
-    """These last only as long as this connection."""
+    """For a large load, by the database's only user. These last until the next connection."""
     settings = {
-        "sqlite": ["PRAGMA cache_size=-400000", "PRAGMA secure_delete=OFF", "PRAGMA threads=2"],
+        # A write-ahead log would hold a second copy of everything until the commit.
+        "sqlite": ["PRAGMA journal_mode=DELETE", "PRAGMA cache_size=-400000", "PRAGMA secure_delete=OFF", "PRAGMA threads=2"],
         "postgresql": ["SET maintenance_work_mem='400MB'"],
     }
     with connection.cursor() as cursor:

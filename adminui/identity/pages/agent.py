@@ -13,7 +13,7 @@ from django.utils.timezone import now
 
 from adminui.accounts.access import requires
 from adminui.accounts.roles import Permission
-from adminui.audit import log
+from adminui.audit import log, sql
 from adminui.audit.models import Event
 from adminui.identity import agents, gate
 from adminui.identity.drift import compare, fence
@@ -28,7 +28,7 @@ from adminui.operations import duties
 from adminui.operations.kinds import KINDS
 from adminui.operations.models import Duty
 from adminui.web.listing import Listing
-from adminui.web.live import live
+from adminui.web.live import live, unchanged
 
 HOST_ONLINE_WITHIN = timedelta(seconds=10)
 MILESTONES = [code for code in IdentityEvent if code.startswith("agent.") and not code.startswith("agent.proof_")]
@@ -70,9 +70,18 @@ def agent_list(request: HttpRequest) -> HttpResponseBase:
     return AGENTS.respond(request, rows, context=common.overview, version=common.overview_version())
 
 
+def _version(pk: UUID) -> object:
+    query = "SELECT batch_id, host_seen_at > %s FROM identity_agent WHERE id = %s"
+    [(batch_id, online)] = sql.rows(query, now() - HOST_ONLINE_WITHIN, pk) or [(None, None)]
+    query = "SELECT state, MAX(updated_at) FROM operations_operation WHERE subject_id IN (%s, %s) GROUP BY 1 ORDER BY 1"
+    return log.latest(), online, sql.rows(query, str(pk), str(UUID(str(batch_id or pk)))), common.overview_version()
+
+
 @requires(Permission.VIEW)
 def agent_page(request: HttpRequest, pk: UUID) -> HttpResponse:
-    latest = log.latest()  # first, so that the version is never newer than the page
+    version = _version(pk)  # first, so that it is never newer than the page
+    if nothing_new := unchanged(request, version):
+        return nothing_new
     agent = get_object_or_404(Agent, pk=pk)
     operation = agents.operations(agent).last()
     agent.refresh_from_db()
@@ -84,8 +93,6 @@ def agent_page(request: HttpRequest, pk: UUID) -> HttpResponse:
         shown = {"operation": operation, "operation_title": title, "busy": busy, "host_online": online}
         return shown | _details(agent) | {"origin": own_origin(request)}
 
-    moved = operation and (operation.updated_at, operation.state)
-    version = (latest, moved, online, common.overview_version())
     every = 0.25 if common.is_checking() or (busy and (online or not agent.user_id)) else 1 if busy else 2
     return live(request, "identity/agent.html", context, version=version, every=every)
 

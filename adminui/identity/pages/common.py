@@ -13,6 +13,7 @@ from adminui.identity.models import ORGANIZATION, Organization
 from adminui.web.errors import referring_page
 
 CODE = {"class": "mono", "autocomplete": "off", "spellcheck": "false"}
+_CHECKS = "operations_operation WHERE subject_id = %s AND kind = %s AND ended_at IS NULL"
 
 
 class GuardedInput(forms.TextInput):
@@ -39,13 +40,13 @@ def overview(directory: Directory | None = None) -> dict[str, Any]:
 
 
 def is_checking() -> bool:
-    unfinished = "SELECT 1 FROM operations_operation WHERE subject_id = %s AND kind = %s AND ended_at IS NULL"
-    return bool(sql.rows(unfinished, ORGANIZATION.id, checks.CHECK.name))
+    return bool(sql.rows(f"SELECT 1 FROM {_CHECKS}", ORGANIZATION.id, checks.CHECK.name))
 
 
 def overview_version() -> object:
     """A read-back that finds nothing is no event, but pages show when it was."""
-    return sql.rows("SELECT read_at, read_failed_at FROM identity_organization"), is_checking()
+    query = f"SELECT read_at, read_failed_at, EXISTS (SELECT 1 FROM {_CHECKS}) FROM identity_organization"
+    return sql.rows(query, ORGANIZATION.id, checks.CHECK.name)
 
 
 def back(request: HttpRequest, otherwise: str) -> HttpResponse:

@@ -26,7 +26,7 @@ class Command(WarmgateCommand):
     help = "Add a year of made-up runs to the demo, to an empty data folder, or to an empty DATABASE_URL."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--runs", type=_count, required=True, metavar="N", help="a million take about 3 GB")
+        parser.add_argument("--runs", type=_count, required=True, metavar="N", help="a million take about 4 GB")
 
     def handle(self, *, runs: int, **options: Any) -> str:
         with ExitStack() as running:
