@@ -61,20 +61,20 @@ def lists() -> dict[str, tuple[str, str]]:
         run.receipts.earliest("id").fingerprint,
         Event.objects.filter(subject_id=str(run.pk))[0].request_id,
     )
-    both: dict[str, tuple[dict[str, object], dict[str, object]]] = {
+    both: dict[str, tuple[Any, Any]] = {
         "first page": ({}, {}),
         "agent": ({"agent": agent.name}, {"agent_id": agent.pk}),
         "tag": ({"tag": "seeded-web"}, {"agent_id__in": team}),
         "reason": ({"reason": "model_rate_limited"}, {"reason_code": "model_rate_limited"}),
     }
-    of_runs = both | {
+    of_runs: dict[str, tuple[Any, Any]] = both | {
         "state": ({"state": "failed"}, {"state__exact": "failed"}),
         "launched by": ({"actor": "seeded-scheduler"}, {"launched_by": "seeded-scheduler"}),
         "credential": ({"credential": fingerprint}, {"receipts__fingerprint": fingerprint}),
         "dates": (days, {"id__gte": first_id_at(start), "id__lt": first_id_at(end)}),
         "deep page": ({"after": Run.objects.order_by("-id")[middle * 50 - 1].pk}, {"p": middle + 1}),
     }
-    of_events = both | {
+    of_events: dict[str, tuple[Any, Any]] = both | {
         "event": ({"code": "run.failed"}, {"code": "run.failed"}),
         "state": ({"state": "refused"}, {"code__in": "run.refused,agent.stopped_short"}),
         "actor": ({"actor": "seeded-scheduler"}, {"actor": "seeded-scheduler"}),

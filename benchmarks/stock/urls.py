@@ -20,7 +20,7 @@ class RunAdmin(admin.ModelAdmin[Run]):
     ordering = ("-id",)
     search_fields = ("pod_name__exact",)
 
-    def lookup_allowed(self, *lookup: object) -> bool:  # type: ignore[override]
+    def lookup_allowed(self, *lookup: object) -> bool:
         return True
 
 
