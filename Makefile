@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Many tests wait on other processes, so there are more workers than the two cores that they must fit.
 PARALLEL ?= -n 3 --dist loadfile
 
-.PHONY: setup demo test test-postgres test-package test-cluster sweep bench bench-full lint
+.PHONY: setup demo test test-slow test-postgres test-package test-cluster sweep bench bench-full lint
 
 setup: .venv/.ready
 
@@ -16,8 +16,11 @@ demo: setup
 	@$(BIN)/warmgate demo
 
 test: setup
-	$(BIN)/pytest -q $(PARALLEL)
+	$(BIN)/pytest -q $(PARALLEL) -m "not slow"
 	$(BIN)/python -m tests.on_postgres -q -m races
+
+test-slow: setup
+	$(BIN)/pytest -q $(PARALLEL) -m slow
 
 test-postgres: setup
 	$(BIN)/python -m tests.on_postgres -q $(PARALLEL)

@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 
 from tests.fixtures.process import BIN, Console
 
+pytestmark = pytest.mark.slow
+
 LONG = "an-agent-with-a-name-as-long-as-names-are-ever-allowed-to-be"
 
 

@@ -4,9 +4,13 @@ import os
 import signal
 from pathlib import Path
 
+import pytest
+
 from tests.fixtures.process import Console
 from tests.runs.checks import is_running
 from tests.waiting import until
+
+pytestmark = pytest.mark.slow
 
 
 def descendants(pid):

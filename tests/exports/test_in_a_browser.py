@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from adminui.clients.turnkey.models import Effect
@@ -8,6 +9,8 @@ from adminui.identity.models import Policy
 from tests.fixtures.exports import plant
 from tests.fixtures.turnkey import tagged
 from tests.waiting import until
+
+pytestmark = pytest.mark.slow
 
 
 def submit(page, desk, label):

@@ -13,6 +13,8 @@ from adminui.identity.models import Agent
 from adminui.reasons import Refused
 from tests.fixtures.browser import confirm
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def window(chromium):

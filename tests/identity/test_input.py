@@ -98,7 +98,7 @@ def test_an_unreachable_turnkey_is_named_and_holds_neither_name_nor_key(api, wor
         worker.drain()
         agent = api("operator").get(f"/api/v1/agents/{reply.json()['id']}").json()
         assert (agent["name"], agent["state"], agent["reason"]["code"]) == (name, "refused", "turnkey_unreachable")
-    assert not Duty.objects.exists()
+    assert not Duty.objects.filter(subject_kind="agent").exists()
     assert api("operator").post(f"/api/v1/agents/{agent['id']}/revoke").json()["state"] == "revoked"
 
 

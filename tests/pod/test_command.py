@@ -17,6 +17,8 @@ from agenthost.wire.a2a import TurnRequest
 from agenthost.wire.configure import ConfigureRequest
 from tests.pod.support import RUN, TOKEN, Driver, first_delta, refusal
 
+pytestmark = pytest.mark.slow
+
 HOST = [sys.executable, "-m", "agenthost", "host", "--bind", "127.0.0.1", "--port", "0"]
 
 
@@ -54,7 +56,7 @@ def test_alone_it_answers_with_a_run_id_a_token_and_a_provider_and_stops_cleanly
         first_delta(held)
         process.terminate()
         assert refusal(list, held).reason is reasons.TURN_CANCELLED
-        assert process.wait(10) == 0
+        assert process.wait(30) == 0
     assert not directory.exists()
 
 

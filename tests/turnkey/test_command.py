@@ -13,6 +13,8 @@ from adminui.clients.turnkey import Turnkey, writes
 from agenthost.wire.stamp import Key
 from tests import needs
 
+pytestmark = pytest.mark.slow
+
 NODE = Path(__file__).parents[1] / "node"
 COMMAND = [Path(sys.executable).with_name("warmgate"), "standin", "turnkey"]
 
