@@ -67,12 +67,5 @@ def adjust(settings: dict[str, Any]) -> None:
     database = settings["DATABASES"]["default"]
     if database["ENGINE"] == "django.db.backends.postgresql":
         # Without these, a server that vanishes holds each thread for as long as the kernel keeps trying.
-        patience: dict[str, object] = {
-            "connect_timeout": 5,
-            "keepalives_idle": 20,
-            "keepalives_interval": 5,
-            "tcp_user_timeout": 30_000,
-        }
-        # A process that freezes in a transaction would otherwise keep its locks, the audit chain's among them.
-        patience["options"] = "-c idle_in_transaction_session_timeout=30s"
+        patience = {"connect_timeout": 5, "keepalives_idle": 20, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
         database["OPTIONS"] = {"application_name": "warmgate", **patience, **database.get("OPTIONS", {})}

@@ -163,6 +163,7 @@ def _start_api_server(started, stack):
             "--feature-gates=WatchList=false",  # this etcd cannot report a watch's progress
         )
     )
+    started.api_server = server
     until(lambda: server.poll() is not None or started.is_ready(), timeout=90)
     assert server.poll() is None, log.read_text()
 

@@ -22,8 +22,8 @@ path "secret/destroy/PREFIX/*"  { capabilities = ["update"] }
 
 
 class Vault:
-    def __init__(self, url, root_token):
-        self.url, self.http = url, http.session()
+    def __init__(self, url, root_token, process):
+        self.url, self.http, self.process = url, http.session(), process
         self.http.headers["X-Vault-Token"] = root_token
 
     def root(self, method, path, **body):
@@ -65,7 +65,7 @@ def server():
             stderr=subprocess.DEVNULL,
         )
         try:
-            running = Vault(f"http://{address}", root_token)
+            running = Vault(f"http://{address}", root_token, process)
             until(lambda: process.poll() is not None or running.ready(), timeout=60)
             assert process.poll() is None, "Vault did not start"
             yield running
