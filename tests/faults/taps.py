@@ -21,7 +21,7 @@ from adminui.runs.pools.kubernetes import PATIENCE
 from tests.faults.points import OF_REMOTES, Fault, Moment, Point
 
 PRODUCT = f"{Path(adminui.__file__).parent}/"
-_PLUMBING = ("audit/log.py", "operations/queues.py", "clients/")
+_PLUMBING = ("audit/log.py", "audit/sql.py", "operations/queues.py", "clients/")
 _ENGINE = "operations/engine.py"
 _PACING = "identity/remote/session.py"
 
@@ -31,7 +31,7 @@ def _site():
     while frame:
         name = frame.f_code.co_filename
         if name.startswith(PRODUCT) and not (name := name.removeprefix(PRODUCT)).startswith(_PLUMBING):
-            frames.append(f"{name}:{frame.f_lineno}")
+            frames.append(f"{name}:{frame.f_lineno} {frame.f_code.co_name}")
         frame = frame.f_back
     return tuple(reversed([*frames[:2], *(each for each in frames[2:] if not each.startswith(_ENGINE))]))
 

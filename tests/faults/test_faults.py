@@ -38,6 +38,12 @@ def test_a_worker_that_wakes_late_does_not_create_a_revoked_agents_user_again(st
     assert (play(), len(world.caused)) == ([], 1)
 
 
+def test_a_worker_that_wakes_late_stores_nothing_for_an_import_that_has_ended(stage, world):
+    play = stage(scenarios()["import_and_delete_a_secret"])
+    world.plan = Once(Fault.SLEEP, "import_secret.seal_value: before commit", "keep_sealed", skip=1)
+    assert (play(), len(world.caused)) == ([], 1)
+
+
 @pytest.mark.parametrize(
     ("sabotage", "name", "step", "violation"),
     [

@@ -30,8 +30,12 @@ KEPT_AT_MOST = DAY + timedelta(hours=1)
 """As long as a write can wait for votes."""
 
 
-def keep(name: str, value: SecretStr, subject: Subject, lasts: timedelta = KEPT_AT_MOST) -> None:
+def _owe(name: str, subject: Subject, lasts: timedelta = KEPT_AT_MOST) -> None:
     duties.owe(duties.STORED_SECRET, name, subject, due_at=now() + lasts)
+
+
+def keep(name: str, value: SecretStr, subject: Subject, lasts: timedelta = KEPT_AT_MOST) -> None:
+    _owe(name, subject, lasts)
     store.put(name, value)
 
 
@@ -56,8 +60,11 @@ def targets(job: Job, count: int) -> list[str]:
 
 def keep_sealed(job: Job, entries: Sequence[Mapping[str, object]]) -> None:
     """Sealing is random, so it is done once: a retry must send the same bytes."""
-    keep(_stored(job.subject, "sealed"), SecretStr(json.dumps(entries)), job.subject)
+    name = _stored(job.subject, "sealed")
     with job.write():
+        _owe(name, job.subject)
+    with job.write():  # a worker that woke late would store it again, after its duty had closed
+        store.put(name, SecretStr(json.dumps(entries)))
         job.data["sealed"] = True
 
 
