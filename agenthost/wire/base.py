@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from enum import Enum
+from functools import cache
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, SecretStr, ValidationError, model_validator
@@ -27,6 +28,11 @@ Token = Annotated[SecretStr, AfterValidator(_fits_a_header)]
 """A secret that may be sent in a header. An empty one is falsy, like a missing one."""
 
 
+@cache
+def _aliases(model: type[BaseModel]) -> dict[str, str]:
+    return {to_camel(name).lower(): to_camel(name) for name in model.model_fields}
+
+
 class WireModel(BaseModel):
     """Keys are camelCase and read in any letter case. Unknown keys are ignored, and no error quotes its input."""
 
@@ -39,7 +45,7 @@ class WireModel(BaseModel):
     def _match_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        aliases = {to_camel(name).lower(): to_camel(name) for name in cls.model_fields}
+        aliases = _aliases(cls)
         return {aliases.get(key.lower(), key): value for key, value in data.items()}
 
     def to_wire(self) -> dict[str, Any]:
