@@ -10,7 +10,7 @@ from django.urls import URLResolver, get_resolver
 from django.utils.timezone import localdate
 
 from adminui.audit import log
-from adminui.audit.keys import first_id_at
+from adminui.audit.keys import TAIL, first_id_at
 from adminui.audit.models import Event
 from adminui.capabilities.models import Provider
 from adminui.console.api import api
@@ -78,9 +78,9 @@ def lists() -> dict[str, tuple[str, str]]:
         "event": ({"code": "run.failed"}, {"code": "run.failed"}),
         "state": ({"state": "refused"}, {"code__in": "run.refused,agent.stopped_short"}),
         "actor": ({"actor": "seeded-scheduler"}, {"actor": "seeded-scheduler"}),
-        "credential": ({"credential": fingerprint}, {"data__fingerprint": fingerprint}),
+        "credential": ({"credential": fingerprint}, {"fingerprint": fingerprint}),
         "subject": ({"subject": run.pk}, {"subject_id": run.pk}),
-        "request": ({"request": request}, {"request_id": request}),
+        "request": ({"request": request}, {"tail": request[-TAIL:], "request_id__endswith": request}),
         "dates": (days, {"at__gte": start, "at__lt": end}),
         "deep page": ({"after": log.latest() - events * 50 + 1}, {"p": events + 1}),
     }

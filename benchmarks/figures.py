@@ -42,7 +42,7 @@ class Figure:
         return "" if self.at_most is None else self._said(self.at_most)
 
     def _said(self, ratio: float) -> str:
-        turned = self.at_most is not None and self.at_most < 1
+        turned = self.at_most is not None and self.at_most < 1 and ratio < 1
         return (
             f"{_short(1 / ratio)}\N{MULTIPLICATION SIGN} better"
             if turned

@@ -58,7 +58,7 @@ def _poll(name: str, ours: Probe, stock: Probe, address: str) -> Figure:
             assert reply["seen"], (address, reply)
         return float(reply["seconds"])
 
-    mine, theirs = in_turns(unchanged, _timer(stock, "/empty/", 204), rounds=200, warm_up=10)
+    mine, theirs = in_turns(unchanged, _timer(stock, "/empty/", 204), rounds=100, warm_up=5)
     return Figure(f"Poll of the {name} page", mine, theirs, at_most=2, detail=True)
 
 
