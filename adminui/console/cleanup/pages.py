@@ -12,7 +12,7 @@ from adminui.operations import timeline
 from adminui.operations.models import Operation
 from adminui.reasons import Refused, upkeep
 from adminui.runs.models import Run
-from adminui.web import exports
+from adminui.web import exports, misplaced
 from adminui.web.live import live, tick
 
 _EXPORT = ("key", "what", "subject", "why", "since", "last_attempt", "reason_code")
@@ -57,6 +57,7 @@ def preview(request: HttpRequest) -> HttpResponse:
 
 @requires(post=Permission.STOP)
 def clean(request: HttpRequest) -> HttpResponse:
+    misplaced.require_fit({"item": request.POST.getlist("item")})
     return redirect("cleanup_report", cleaning.start(request.POST.getlist("item")).subject_id)
 
 

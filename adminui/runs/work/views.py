@@ -11,6 +11,7 @@ from adminui.accounts.roles import Permission
 from adminui.runs.models import Run
 from adminui.runs.work import approvals, changes, previews, publishing
 from adminui.runs.work.models import ToolApproval
+from adminui.web import misplaced
 from adminui.web.errors import referring_page
 
 
@@ -53,6 +54,7 @@ def publish(request: HttpRequest, pk: UUID, *, pull_request: bool) -> HttpRespon
 
 @requires(post=Permission.START)
 def preview_start(request: HttpRequest, pk: UUID) -> HttpResponse:
+    misplaced.require_fit({"path": request.POST.get("path")})
     previews.start(_run(pk), command=request.POST.get("command", ""), path=request.POST.get("path", ""))
     return _back(pk, "preview")
 
