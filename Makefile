@@ -34,6 +34,7 @@ test-cluster: setup
 sweep: setup
 	SWEEP=1 $(BIN)/pytest -q -rP --show-capture=stdout tests/leaks tests/guards
 	SWEEP=1 $(BIN)/python -m tests.on_postgres -q tests/guards/test_bad_input.py
+	$(BIN)/pytest -q tests/leaks/breakages.py
 	$(BIN)/pytest -q -p tests.leaks.everywhere --ignore tests/leaks --ignore tests/guards
 
 bench: setup

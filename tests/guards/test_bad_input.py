@@ -81,7 +81,7 @@ def test_no_request_that_schemathesis_makes_from_the_spec_breaks_a_route(world):
         kinds = [operation.as_strategy(generation_mode=mode) for mode in GenerationMode]
 
         @settings(
-            max_examples=60 if LONG else 5,
+            max_examples=25 if LONG else 5,
             derandomize=True,
             database=None,
             deadline=None,

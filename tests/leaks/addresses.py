@@ -48,4 +48,4 @@ def _ids(word, parameter):
     if models := models or [model for model in apps.get_models() if model._meta.model_name.endswith(name)]:
         return [pk for model in models for pk in model._default_manager.order_by("pk").values_list("pk", flat=True)]
     operations = Operation.objects.filter(kind__contains=name[:4]).order_by("pk")
-    return list(operations.values_list("subject_id" if word == "batches" else "pk", flat=True))
+    return list(operations.values_list("subject_id" if word in ("batches", "cleanup") else "pk", flat=True))

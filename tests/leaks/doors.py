@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass
 from html.parser import HTMLParser
@@ -14,7 +15,7 @@ from agenthost.wire.stamp import Key
 from tests.fixtures.people import PASSWORD
 from tests.leaks import addresses
 
-NOTE_HEADER = "X-Audit-Note"
+NOTE_HEADER, PATH = "X-Audit-Note", "(the path)"
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Door:
     field: str
     others: dict
     """Good values for the other fields, so that the request gets as far as it can."""
+    wrap: Callable = str
 
     def __str__(self):
         return f"{self.method} {re.sub('[0-9a-f-]{36}', 'ID', self.url)} {self.field}"
@@ -32,10 +34,10 @@ class Door:
         """The reply, and the seconds of processor time that it took. Whatever it changed is undone."""
         is_api = self.url.startswith("/api/")
         client = (world.programs if is_api else world.pages)["admin"]
-        fields, url, body, headers = {**self.others, self.field: text}, self.url, "", {}
+        fields, url, body, headers = {**self.others, self.field: self.wrap(text)}, self.url, "", {}
         if self.field == NOTE_HEADER:
             headers[NOTE_HEADER] = fields.pop(NOTE_HEADER).encode(errors="replace").decode("latin-1")
-        if self.field == "path":
+        if self.field == PATH:
             url += quote(text, errors="surrogatepass") + "/"
         elif self.method == "GET":
             url += "?" + urlencode(fields, errors="surrogatepass")
@@ -68,19 +70,20 @@ def good_values(world):
         **{"public_key": Key.generate().public_key, "role": "auditor", "effect": "EFFECT_ALLOW", "days": 30},
         **{"github_url": world.github.url, "client_id": world.github.client_id, "app": world.app["id"]},
         **{"url": world.bystander.url, "secret": world.receiver.secret, "topics": ["drift"], "command": "true"},
-        **{"organization_id": world.turnkey.organization_id, "condition": "true"},
+        **{"organization_id": world.turnkey.organization_id, "condition": "true", "value": "a value"},
     }
 
 
 def all_doors(world):
     good = good_values(world)
     doors = [*_page_doors(world, good), *_api_doors(good)]
-    doors += [Door("GET", url, "path", {}) for url in ("/", "/reasons/", "/api/v1/runs/")]
+    doors += [Door("GET", url, PATH, {}) for url in ("/", "/reasons/", "/api/v1/runs/")]
     doors += [
         Door("POST", "/api/v1/launches/pause", NOTE_HEADER, {}),
         Door("POST", "/launches/pause/", "audit_note", {}),
     ]
     doors += [Door("GET", "/runs/", name, {}) for name in ("after", "before", "format")]
+    doors += [Door("POST", "/cleanup/clean/", "item", {}), Door("POST", "/agents/adopt/", "name", good)]
     return list({str(door): door for door in doors}.values())
 
 
@@ -100,10 +103,16 @@ def _api_doors(good):
             for method, operation in operations.items():
                 fields = body_fields(operation)
                 others = {name: good[name] for name in fields if name in good}
-                yield from (Door(method.upper(), url, name, others) for name in fields)
+                yield from (Door(method.upper(), url, name, others, _wrapper(fields[name])) for name in fields)
                 if method == "get":
                     asked = [each["name"] for each in operation["parameters"] if each["in"] == "query"]
                     yield from (Door("GET", url, name, {}) for name in asked)
+
+
+def _wrapper(schema):
+    if "additionalProperties" in str(schema):
+        return lambda text: {text: "a value"}
+    return (lambda text: [text]) if "'array'" in str(schema) else str
 
 
 def body_fields(operation):

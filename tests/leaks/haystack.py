@@ -3,6 +3,7 @@
 import base64
 import html
 import json
+from array import array
 from collections import Counter
 from urllib.parse import quote, quote_plus
 
@@ -32,6 +33,12 @@ def spellings(text):
     return found
 
 
+def _sieve(data):
+    """Spares a pass over all the data for each spelling: any 11 bytes of it hold an aligned word of 8."""
+    words = {word for start in (0, 4) for word in array("Q", data[start : len(data) - (len(data) - start) % 8])}
+    return lambda text: any(array("Q", text[start : start + 8])[0] in words for start in range(4))
+
+
 class Haystack:
     """Keeps each distinct line once, as pages share most of theirs."""
 
@@ -55,10 +62,11 @@ class Haystack:
         """`secrets` maps each value to where it came from."""
         lines = dict(self.lines)
         everything, leaks = b"\n".join(lines), set()
+        may_hold = _sieve(everything)
         for secret, origin in list(secrets.items()):
             for piece in pieces(secret):
                 for spelling, form in spellings(piece).items():
-                    if spelling in everything:
+                    if may_hold(spelling) and spelling in everything:
                         places = {place for line, place in lines.items() if spelling in line}
                         leaks |= {f"a secret from {origin} is in {kind} {where} ({form})" for kind, where in places}
         return sorted(leaks)

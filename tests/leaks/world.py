@@ -52,6 +52,7 @@ class World:
         self.programs = {role: fixture("api")(role) for role in ROLES}
         watch.plant(PASSWORD, "a password")
         self.agent = fixture("accepted_agent")
+        fixture("desk")
         self._connect_sources()
         hook = {"url": f"{self.remotes['receiver'].url}/{self.marker('a webhook URL')}", "secret": self.receiver.secret}
         self.webhook = self.post("/webhooks", **hook, topics=["drift", "refusals", "approvals", "cleanup"])
