@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Many tests wait on other processes, so there are more workers than the two cores that they must fit.
 PARALLEL ?= -n 3 --dist loadfile
 
-.PHONY: setup demo test test-slow test-postgres test-package test-cluster sweep bench bench-full lint
+.PHONY: setup demo test test-slow test-postgres test-package test-cluster sweep bench bench-full faults lint
 
 setup: .venv/.ready
 
@@ -42,6 +42,11 @@ bench: setup
 
 bench-full: setup
 	$(BIN)/python -m benchmarks --full $(BENCH)
+
+faults: setup
+	$(BIN)/pytest -v tests/faults/long_every_point.py
+	$(BIN)/python -m tests.on_postgres -v tests/faults/long_launches.py
+	$(BIN)/pytest -v -rP tests/faults/long_outages.py tests/faults/long_full_disk.py
 
 lint: setup
 	$(BIN)/ruff check .
