@@ -7,7 +7,7 @@ import pytest
 from adminui.reasons import by_subject, catalogue
 
 # Tests that themselves write a secret where the product never would, and why.
-DELIBERATE = {}
+DELIBERATE = {"test_names_that_look_alike_stay_apart_and_are_listed_as_given": "each value is its own name"}
 
 leaks, reasons, totals = [], set(), Counter()
 
