@@ -160,7 +160,7 @@ COPILOT_TOKEN_REJECTED = Reason(
 COPILOT_NOT_INSTALLED = Reason(
     "pod_copilot_not_installed",
     "The pod has no working Copilot runtime.",
-    "Install warmgate[copilot] and the npm package @github/copilot where pods run, or use a provider with a key.",
+    "Where pods run, install Warmgate's extra `copilot` and the npm package @github/copilot. Or use a key.",
     role="admin",
 )
 COPILOT_MODEL_UNAVAILABLE = Reason(

@@ -49,7 +49,7 @@ def _azure(**options: str) -> Backend:
     try:
         from adminui.secretstore import azure
     except ImportError:
-        raise Refused(secrets.MISCONFIGURED, "Install the extra: `pip install 'warmgate[azure]'`.") from None
+        raise Refused(secrets.MISCONFIGURED, "In Warmgate's checkout, run `pip install '.[azure]'`.") from None
     return azure.AzureStore(azure.Settings(**options))
 
 

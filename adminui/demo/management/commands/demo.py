@@ -1,5 +1,6 @@
 import os
 import secrets
+import sys
 from contextlib import ExitStack
 
 from django.conf import settings
@@ -38,5 +39,5 @@ class Command(serve.Command):
         return [
             "Sign in as   admin, operator, auditor or support",
             f"Password     {'as in WARMGATE_DEMO_PASSWORD' if chosen else password.get_secret_value()}",
-            f"API token    WARMGATE_HOME={settings.HOME} warmgate token create operator",
+            f"API token    WARMGATE_HOME={settings.HOME} {sys.argv[0]} token create operator",
         ]
