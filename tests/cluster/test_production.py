@@ -183,3 +183,18 @@ def test_serve_will_not_join_replicas_and_a_replica_will_not_start_with_another_
     assert (alone.returncode, "`serve` cannot be one of several" in alone.stderr) == (1, True)
     stranger = production.replicas.run("beat", WARMGATE_ENCRYPTION_KEY="another key, as long as any that is real")
     assert (stranger.returncode, "(warmgate.encryption_key)" in stranger.stderr) == (1, True)
+
+
+def test_a_preview_is_started_probed_and_stopped_through_different_replicas(production, controller, model):
+    """Calls go to the web replicas in turn, and whichever worker is free talks to the pod."""
+    run = launch(production, "Say hello.")
+    production.wait_for(f"runs/{run['id']}", "ready")
+    preview = f"runs/{run['id']}/preview"
+    production.call("POST", preview, command="python3 -m http.server 8000")
+    first = production.wait_for(preview, "running")
+    production.call("POST", f"{preview}/probe")
+    until(lambda: production.call("GET", preview)["probed_at"] != first["probed_at"])
+    assert production.call("GET", preview)["status_code"] == 200
+    production.call("POST", f"{preview}/stop")
+    production.wait_for(preview, "stopped")
+    release_with_nothing_left(production, run)
