@@ -49,7 +49,7 @@ class Controller:
         while not self._closed.is_set():
             self._changed.wait(0.25)  # processes, deadlines and quotas send no event
             self._changed.clear()
-            with self._turn, suppress(requests.HTTPError):  # a lost race is settled on the next round
+            with self._turn, suppress(requests.RequestException):  # a lost race or an outage passes by a later round
                 self._reconcile()
 
     def _reconcile(self):
