@@ -152,7 +152,7 @@ def load(engine: str, sizes: Sizes) -> Iterator[Figure]:
 
         def delays() -> list[float]:
             return in_turns(
-                lambda: until_removal_starts(lambda run: console.post(f"runs/{run}/release")), lock, rounds=7
+                lambda: until_removal_starts(lambda run: console.post(f"runs/{run}/release")), lock, rounds=3
             )
 
         idle = delays()

@@ -94,8 +94,6 @@ def join_replicas(running: ExitStack) -> None:
 
 
 def _get_ready(running: ExitStack, *, alone: bool) -> None:
-    # A thread waits this long for a busy one after each query and each read, and a release makes dozens.
-    sys.setswitchinterval(0.0005)
     checks.require(checks.SETTINGS)
     database.enter(running, alone=alone)
     database.migrate()
