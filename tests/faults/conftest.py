@@ -59,7 +59,8 @@ def judge(world, turnkey, github, model, request, record_property):
             "endings": {f"{kind}: {ending}": count for (kind, ending), count in made.endings.items()},
             "in all": {"faults": len(world.caused), "seconds": round(time.monotonic() - began), **made.totals},
         }
-        record_property("figures", figures)
+        # Plain dictionaries, as nothing else can be sent from a parallel worker.
+        record_property("figures", {title: dict(counts) for title, counts in figures.items()})
 
 
 @pytest.fixture

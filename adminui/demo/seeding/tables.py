@@ -87,7 +87,12 @@ def prepare_session() -> None:
     """For a large load, by the database's only user. These last until the next connection."""
     settings = {
         # A write-ahead log would hold a second copy of everything until the commit.
-        "sqlite": ["PRAGMA journal_mode=DELETE", "PRAGMA cache_size=-400000", "PRAGMA secure_delete=OFF", "PRAGMA threads=2"],
+        "sqlite": [
+            "PRAGMA journal_mode=DELETE",
+            "PRAGMA cache_size=-400000",
+            "PRAGMA secure_delete=OFF",
+            "PRAGMA threads=2",
+        ],
         "postgresql": ["SET maintenance_work_mem='400MB'"],
     }
     with connection.cursor() as cursor:
