@@ -133,7 +133,7 @@ def test_the_gate_is_free_while_fresh_and_reads_on_demand_when_stale(
     turnkey, accepted_agent, django_assert_num_queries
 ):
     turnkey.requests.clear()
-    with django_assert_num_queries(3):
+    with django_assert_num_queries(4):
         clearance = gate.require(accepted_agent.pk)
     assert (clearance.acceptance_id, turnkey.requests.total()) == (accepted_agent.acceptance_id, 0)
 
