@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from django.conf import settings
@@ -27,15 +26,17 @@ def remember(key: str, value: object) -> None:
     draft.replace(marker)
 
 
-def serve(name: str, app: ASGIApp, running: ExitStack, *, moved: Callable[[str, str], object]) -> str:
-    """Serve a stand-in where it was last time, and return its URL. If that port is taken, `moved` gets both URLs."""
+def serve(name: str, app: ASGIApp, *, moved: Callable[[str, str], object]) -> str:
+    """Serve a stand-in where it was last time, and return its URL. If that port is taken, `moved` gets both URLs.
+
+    It ends with the process. Stopping it sooner would break off the requests of workers, which are never joined.
+    """
     port = recall(f"{name}_port") or 0
     try:
         server = LoopbackServer(app, port)
     except OSError:
         server = LoopbackServer(app)
         moved(f"http://127.0.0.1:{port}", server.url)
-    running.enter_context(server)
     remember(f"{name}_port", server.port)
     return server.url
 

@@ -52,8 +52,8 @@ def quick_model() -> Iterator[None]:
 
 
 def start(running: ExitStack) -> None:
-    _urls["model"] = stage.serve("model", model().app, running, moved=_follow)
-    _urls["github"] = stage.serve("github", github().app, running, moved=_follow)
+    _urls["model"] = stage.serve("model", model().app, moved=_follow)
+    _urls["github"] = stage.serve("github", github().app, moved=_follow)
 
 
 def seed() -> None:

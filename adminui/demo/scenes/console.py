@@ -28,7 +28,7 @@ FAILED_REVOCATIONS = 6
 def start(running: ExitStack) -> None:
     kept = store.find(_SECRET)
     receiver = StandInReceiver(kept.get_secret_value() if kept else None)
-    url = stage.serve("receiver", receiver.app, running, moved=_drop_webhook)
+    url = stage.serve("receiver", receiver.app, moved=_drop_webhook)
     if kept is None:
         store.put(_SECRET, SecretStr(receiver.secret))
         subscriptions.add(url=SecretStr(url), secret=SecretStr(receiver.secret), topics=delivery.Topic.values)

@@ -32,7 +32,7 @@ _stand_in: dict[str, Any] = {}
 def start(running: ExitStack) -> None:
     key = Profiles(settings.HOME / "stand-in-root").ensure("root").key
     stand_in = TurnkeyStandIn([key.public_key], state_file=settings.HOME / "stand-in-turnkey.json")
-    url = stage.serve("turnkey", stand_in.app, running, moved=_follow)
+    url = stage.serve("turnkey", stand_in.app, moved=_follow)
     _stand_in.update(base_url=url, organization_id=stand_in.organization_id, key=key)
     stage.remember("enclave_signer", stand_in.enclave_signer)
     running.callback(hosts.stop)

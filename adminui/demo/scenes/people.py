@@ -18,7 +18,7 @@ def start(running: ExitStack) -> None:
     callback = settings.ORIGIN + reverse("openid_connect_callback")
     provider = oidc.IdentityProvider({callback, callback.replace("127.0.0.1", "localhost")})
     settings.OIDC = settings.OIDC | {
-        "issuer": stage.serve("oidc", provider.app, running, moved=lambda was, now: None),
+        "issuer": stage.serve("oidc", provider.app, moved=lambda was, now: None),
         "client_id": oidc.CLIENT_ID,
         "client_secret": provider.client_secret,
         "name": "single sign-on (stand-in)",
