@@ -1,7 +1,8 @@
 from django.conf import settings
 from django.urls import include, path
 
-_SUBJECTS = ["console", "runs", "capabilities", "identity", "accounts", *(["demo"] if settings.DEMO else [])]
+# This is also the order of the links in each section of the menu.
+_SUBJECTS = ["runs", "capabilities", "identity", "accounts", "console", *(["demo"] if settings.DEMO else [])]
 
 urlpatterns = [path("", include(f"adminui.{subject}.urls")) for subject in _SUBJECTS]
 

@@ -5,7 +5,7 @@ from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
+from django.urls import path, reverse
 
 from adminui.accounts import people, tokens
 from adminui.accounts.access import requires, user_of
@@ -16,6 +16,7 @@ from adminui.reasons import Refused
 from adminui.reasons import people as reasons
 from adminui.web.forms import form_page, posted
 from adminui.web.listing import Listing
+from adminui.web.navigation import Section, menu_path
 
 PEOPLE = Listing("people", "accounts/people.html", "username", ["username", "role", "date_joined", "last_login"])
 
@@ -79,3 +80,13 @@ def token_revoke(request: HttpRequest, pk: UUID) -> HttpResponse:
     tokens.revoke(token, by=user_of(request))
     messages.success(request, f"Revoked {token.name}.")
     return redirect("me") if token.user == request.user else redirect("person", token.user_id)
+
+
+urlpatterns = [
+    path("people/me/", me, name="me"),
+    menu_path("people/", person_list, name="people", section=Section.SETTINGS, icon="users"),
+    path("people/new/", person_new, name="person_new"),
+    path("people/<int:pk>/", person, name="person"),
+    path("people/<int:pk>/remove/", person_remove, name="person_remove"),
+    path("people/tokens/<uuid:pk>/revoke/", token_revoke, name="token_revoke"),
+]

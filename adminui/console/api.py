@@ -14,8 +14,7 @@ from pydantic_core import from_json
 
 from adminui.accounts.access import Bearer
 from adminui.accounts.roles import Permission
-from adminui.console.openapi import INTRODUCTION, DocsPage, DocumentedAPI
-from adminui.console.routers import ROUTERS
+from adminui.console.openapi import INTRODUCTION, DocumentedAPI
 from adminui.operations import engine
 from adminui.operations.models import Operation
 from adminui.reasons import Refused, general
@@ -36,14 +35,14 @@ api = DocumentedAPI(
     urls_namespace="api",
     auth=Bearer(Permission.ADMINISTER),
     description=INTRODUCTION,
-    docs=DocsPage(),
+    docs_url=None,
     parser=_StrictParser(),
 )
 api.add_decorator(misplaced.guard_api)
 for subject in ("identity", "capabilities", "runs", "accounts"):
     api.add_router("", f"adminui.{subject}.api.router")
-for router in ROUTERS:
-    api.add_router("", router)
+for module in ("switches", "oversight.api", "cleanup.api", "health.pages", "webhooks.api"):
+    api.add_router("", f"adminui.console.{module}.router")
 
 
 @api.post(

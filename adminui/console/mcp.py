@@ -6,6 +6,7 @@ from importlib.metadata import version
 from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import path
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 from pydantic import BaseModel, SecretStr, ValidationError
@@ -110,3 +111,8 @@ _METHODS: dict[str, Callable[[Params], Params]] = {
     "tools/list": _list_tools,
     "tools/call": _call_tool,
 }
+
+
+urlpatterns = [
+    path("mcp", endpoint, name="mcp"),
+]

@@ -1,17 +1,17 @@
 """The API's description, and the page that shows it from bundled files."""
 
-from typing import Any, cast
+from typing import Any
 
 from csp.decorators import csp_update
-from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from ninja import NinjaAPI
-from ninja.openapi.docs import DocsBase
 from ninja.openapi.schema import REF_TEMPLATE, OpenAPISchema
 
-from adminui.accounts.access import no_role, user_of
+from adminui.accounts.access import requires
+from adminui.accounts.roles import Permission
+from adminui.web.navigation import Section, menu_path
 from adminui.web.schemas import RefusalOut
 
 INTRODUCTION = (
@@ -42,16 +42,14 @@ class DocumentedAPI(NinjaAPI):
         return schema
 
 
-@login_required
+@requires(Permission.VIEW)
 @csp_update({"img-src": ["'self'", "data:"]})  # Swagger UI's style sheet holds its icons
-def _page(request: HttpRequest) -> HttpResponse:
-    if not user_of(request).role:
-        return no_role(request)
+def reference(request: HttpRequest) -> HttpResponse:
     url = reverse("api:openapi-json")
     options = {"url": url, "docExpansion": "none", "validatorUrl": None, "defaultModelsExpandDepth": 0}
     return render(request, "ninja/reference.html", {"options": options})
 
 
-class DocsPage(DocsBase):
-    def render_page(self, request: HttpRequest, api: NinjaAPI, **route: Any) -> HttpResponse:
-        return cast(HttpResponse, _page(request))
+urlpatterns = [
+    menu_path("api/v1/docs", reference, name="api_docs", section=Section.SETTINGS, icon="terminal", label="API")
+]

@@ -14,6 +14,7 @@ from adminui.operations.models import Duty
 from adminui.runs import pause
 from adminui.runs.models import Pod, Run
 from adminui.web.live import live, tick
+from adminui.web.navigation import Section, menu_path
 
 
 class Errand(NamedTuple):
@@ -64,3 +65,8 @@ def _errands(has_agent: bool, has_run: bool) -> list[Errand]:
         ),
         Errand(has_run, "Launch a run", "It gets a warm pod and one-time credentials.", "/runs/new/"),
     ]
+
+
+urlpatterns = [
+    menu_path("", overview, name="overview", section=Section.TOP, icon="layout-dashboard"),
+]

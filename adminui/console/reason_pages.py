@@ -2,12 +2,14 @@
 
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
+from django.urls import path
 
 from adminui.accounts.access import requires
 from adminui.accounts.roles import Permission
 from adminui.audit.models import Event
 from adminui.reasons import by_subject, catalogue
 from adminui.web import exports
+from adminui.web.navigation import Section, menu_path
 
 _COLUMNS = ("code", "message", "action", "role")
 
@@ -26,3 +28,9 @@ def reason_page(request: HttpRequest, code: str) -> HttpResponse:
         raise Http404
     cases = Event.objects.filter(reason_code=code).order_by("-seq")[:20]
     return render(request, "console/reason.html", {"reason": catalogue()[code], "cases": cases})
+
+
+urlpatterns = [
+    menu_path("reasons/", reason_list, name="reasons", section=Section.OVERSIGHT, icon="book-open"),
+    path("reasons/<slug:code>/", reason_page, name="reason"),
+]

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import path
 from ninja import Router, Schema
 
 from adminui.accounts.access import Bearer, requires
@@ -49,3 +50,9 @@ def pause_all(request: HttpRequest) -> dict[str, Any]:
 def resume_all(request: HttpRequest) -> dict[str, Any]:
     pause.resume()
     return get_launches(request)
+
+
+urlpatterns = [
+    path("launches/pause/", pause_launches, name="launches_pause"),
+    path("launches/resume/", resume_launches, name="launches_resume"),
+]

@@ -2,6 +2,7 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import path
 
 from adminui.accounts.access import public, requires
 from adminui.accounts.roles import Permission
@@ -22,3 +23,9 @@ def healthz(request: HttpRequest) -> HttpResponse:
 def press(request: HttpRequest, pk: UUID) -> HttpResponse:
     engine.press(get_object_or_404(Operation, pk=pk), step=request.POST.get("step") or None)
     return redirect(referring_page(request) or "overview")
+
+
+urlpatterns = [
+    path("operations/<uuid:pk>/press/", press, name="operation_press"),
+    path("healthz", healthz, name="healthz"),
+]

@@ -16,6 +16,7 @@ from adminui.runs import proof
 from adminui.runs.models import Receipt, Run
 from adminui.web import exports, filters
 from adminui.web.listing import Listing
+from adminui.web.navigation import Section, menu_path
 
 Runs = QuerySet[Run]
 _DOUBTS = {"drift": "Drift found", "not_removed": "Not all removed"}
@@ -76,3 +77,8 @@ def run_list(request: HttpRequest) -> HttpResponseBase:
 
 def for_api(request: HttpRequest, runs: Runs, *, after: object, limit: int) -> Any:
     return RUNS.for_api(request, proof.judged(runs), after=after, limit=limit)
+
+
+urlpatterns = [
+    menu_path("runs/", run_list, name="runs", section=Section.WORK, icon="play"),
+]

@@ -6,13 +6,13 @@ from adminui.runs.work import views as work_views
 
 urlpatterns = [
     *work_views.urlpatterns,
-    path("runs/", lists.run_list, name="runs"),
+    *lists.urlpatterns,
     path("runs/new/", views.run_new, name="run_new"),
     path("runs/<uuid:pk>/", views.run_page, name="run"),
     path("runs/<uuid:pk>/release/", views.run_release, name="run_release"),
     path("runs/<uuid:pk>/cancel/", views.run_cancel, name="run_cancel"),
     path("runs/<uuid:pk>/retry/", views.run_retry, name="run_retry"),
-    path("pods/", pool_pages.pod_list, name="pods"),
+    *pool_pages.urlpatterns,
     path("api/runs/<uuid:pk>/model-provider/validate", callbacks.validate_provider),
     path("api/runs/<uuid:pk>/tool-approval-policies/<str:tool>", callbacks.tool_policy),
 ]

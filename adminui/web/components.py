@@ -42,7 +42,7 @@ def static(path: str) -> str:
 @register.simple_tag
 @lru_cache(maxsize=64)
 def section_links(area: str) -> SafeString:
-    return render_to_string("layout/sections.html", {"sections": navigation.SECTIONS, "area": area})
+    return render_to_string("layout/sections.html", {"sections": navigation.sections(), "area": area})
 
 
 @register.simple_tag

@@ -13,14 +13,14 @@ from tests.fixtures.browser import confirm
 def test_everyone_sees_and_only_admins_change(signed_in, provider, copilot, repository):
     pages = ["/capabilities/", provider.url, copilot.url, repository.url, repository.app.url]
     seen = {"capabilities", "provider", "repository", "github_app"}
-    guarded = [route for route in urlpatterns[0].url_patterns if route.name not in seen]
+    guarded = [route for route in urlpatterns if route.name not in seen]
     for role in ("operator", "auditor", "support"):
         client = signed_in(role)
         for page in map(client.get, pages):
             assert page.status_code == 200
             assert 'action="/capabilities/' not in page.text
         for route in guarded:
-            path = "/capabilities/" + str(route.pattern).replace("<uuid:pk>", str(provider.pk))
+            path = "/" + str(route.pattern).replace("<uuid:pk>", str(provider.pk))
             assert {client.get(path).status_code, client.post(path).status_code} - {405} == {403}
 
 

@@ -9,6 +9,7 @@ from django.urls import get_resolver
 
 from adminui.accounts.models import User
 from adminui.console.api import api as api_root
+from adminui.web import navigation
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 
@@ -97,3 +98,14 @@ def test_a_stranger_gets_nothing_and_neither_does_a_person_with_no_role(signed_i
 def test_a_sign_in_cookie_opens_no_api_route_and_a_token_no_page(signed_in, api):
     assert signed_in("admin").get("/api/v1/runs").status_code == 401
     assert api("admin").get("/runs/").status_code == 302
+
+
+def test_the_menu_follows_the_routes_and_each_link_opens(signed_in):
+    menu = navigation.sections()
+    assert [link.label for link in menu["Identity"]] == ["Agents", "Tags", "Policies", "Secrets", "Approvals"]
+    assert [link.label for link in menu["Settings"]] == ["Organization", "People", "Webhooks", "API"]
+    support = signed_in("support")
+    overview = support.get("/").text
+    for link in (link for links in menu.values() for link in links):
+        assert f'<a href="{link.path}"' in overview
+        assert support.get(link.path).status_code == 200

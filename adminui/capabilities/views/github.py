@@ -4,7 +4,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
+from django.urls import path, reverse
 from pydantic import SecretStr
 
 from adminui.accounts.access import requires
@@ -116,3 +116,15 @@ def repository_change(request: HttpRequest, pk: UUID) -> HttpResponse:
         submit_label="Connect",
         back=row.url,
     )
+
+
+urlpatterns = [
+    path("capabilities/repositories/new/", repository_new, name="repository_new"),
+    path("capabilities/repositories/<uuid:pk>/", repository, name="repository"),
+    path("capabilities/repositories/<uuid:pk>/change/", repository_change, name="repository_change"),
+    path("capabilities/github-apps/new/", app_new, name="github_app_new"),
+    path("capabilities/github-apps/enter/", app_enter, name="github_app_enter"),
+    path("capabilities/github-apps/<uuid:pk>/", app, name="github_app"),
+    path("capabilities/github-apps/<uuid:pk>/created/", app_created, name="github_app_created"),
+    path("capabilities/github-apps/<uuid:pk>/key/", app_key, name="github_app_key"),
+]

@@ -3,7 +3,7 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
+from django.urls import path, reverse
 
 from adminui.accounts.access import requires
 from adminui.accounts.roles import Permission
@@ -89,3 +89,12 @@ def _authorize_again(request: HttpRequest, row: Provider) -> HttpResponse:
 @requires(post=Permission.ADMINISTER)
 def provider_test(request: HttpRequest, pk: UUID) -> HttpResponse:
     return redirect(trial.start(get_object_or_404(Provider, pk=pk)).url)
+
+
+urlpatterns = [
+    path("capabilities/providers/new/", provider_new, name="provider_new"),
+    path("capabilities/providers/copilot/", copilot_new, name="copilot_new"),
+    path("capabilities/providers/<uuid:pk>/", provider, name="provider"),
+    path("capabilities/providers/<uuid:pk>/change/", provider_change, name="provider_change"),
+    path("capabilities/providers/<uuid:pk>/test/", provider_test, name="provider_test"),
+]

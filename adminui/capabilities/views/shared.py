@@ -9,6 +9,7 @@ from django.contrib import messages
 from django.db.models import Prefetch
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import path
 
 from adminui.accounts.access import requires
 from adminui.accounts.roles import Permission
@@ -21,6 +22,7 @@ from adminui.operations import timeline
 from adminui.operations.events import OperationEvent
 from adminui.web.listing import Listing
 from adminui.web.live import live
+from adminui.web.navigation import Section, menu_path
 
 EVENTS_SHOWN = 15
 _ROUTINE = [OperationEvent.DUTY_OPENED, OperationEvent.DUTY_DONE]
@@ -91,3 +93,11 @@ def grant_revoke(request: HttpRequest, pk: UUID) -> HttpResponse:
     row = get_object_or_404(Grant, pk=pk)
     grants.revoke(row)
     return redirect(row.source.url)
+
+
+urlpatterns = [
+    menu_path("capabilities/", source_list, name="capabilities", section=Section.WORK, icon="key-round"),
+    path("capabilities/<uuid:pk>/revoke/", revoke, name="capability_revoke"),
+    path("capabilities/<uuid:pk>/grants/", grant, name="grant_new"),
+    path("capabilities/grants/<uuid:pk>/revoke/", grant_revoke, name="grant_revoke"),
+]

@@ -3,6 +3,7 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
 
 from adminui.accounts.access import requires
 from adminui.accounts.roles import Permission
@@ -14,6 +15,7 @@ from adminui.reasons import Refused, upkeep
 from adminui.runs.models import Run
 from adminui.web import exports, misplaced
 from adminui.web.live import live, tick
+from adminui.web.navigation import Section, menu_path
 
 _EXPORT = ("key", "what", "subject", "why", "since", "last_attempt", "reason_code")
 
@@ -78,3 +80,12 @@ def report(request: HttpRequest, pk: UUID) -> HttpResponse:
 def give_up(request: HttpRequest, pk: UUID) -> HttpResponse:
     cleaning.give_up(pk)
     return redirect("cleanup")
+
+
+urlpatterns = [
+    menu_path("cleanup/", cleanup, name="cleanup", section=Section.OVERSIGHT, icon="brush-cleaning"),
+    path("cleanup/preview/", preview, name="cleanup_preview"),
+    path("cleanup/clean/", clean, name="cleanup_clean"),
+    path("cleanup/<uuid:pk>/", report, name="cleanup_report"),
+    path("cleanup/duties/<uuid:pk>/give-up/", give_up, name="duty_give_up"),
+]

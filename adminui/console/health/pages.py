@@ -9,6 +9,7 @@ from adminui.accounts.roles import Permission
 from adminui.audit import log
 from adminui.console.health import readings
 from adminui.web.live import live, tick
+from adminui.web.navigation import Section, menu_path
 from adminui.web.schemas import Reasoned
 
 router = Router(tags=["health"])
@@ -43,3 +44,8 @@ class HealthOut(Schema):
 @router.get("/health", response=HealthOut, auth=Bearer(Permission.VIEW))
 def get_health(request: HttpRequest) -> dict[str, Any]:
     return _health()
+
+
+urlpatterns = [
+    menu_path("health/", health, name="health", section=Section.OVERSIGHT, icon="heart-pulse"),
+]

@@ -11,6 +11,7 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import path
 from django.utils.timezone import now
 
 from adminui.accounts.access import requires
@@ -144,3 +145,9 @@ def run_erase(request: HttpRequest, pk: UUID) -> HttpResponse:
     erase(get_object_or_404(Run, pk=pk))
     messages.success(request, "The transcript is erased. The run's events and receipts stay.")
     return redirect("run", pk)
+
+
+urlpatterns = [
+    path("audit/erase/", erase_page, name="audit_erase"),
+    path("runs/<uuid:pk>/erase/", run_erase, name="run_erase"),
+]

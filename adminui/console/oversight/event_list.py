@@ -17,6 +17,7 @@ from adminui.runs import filters as shared
 from adminui.runs.events import RunEvent
 from adminui.web import filters
 from adminui.web.listing import Listing
+from adminui.web.navigation import Section, menu_path
 
 Events = QuerySet[Event]
 COLUMNS = [*chain.FIELDS, "hash"]
@@ -99,3 +100,8 @@ EVENTS = Listing("audit", "console/audit.html", "-seq", COLUMNS, EventFilter)
 @requires(Permission.VIEW)
 def event_list(request: HttpRequest) -> HttpResponseBase:
     return EVENTS.respond(request, Event.objects.all())
+
+
+urlpatterns = [
+    menu_path("audit/", event_list, name="audit", section=Section.OVERSIGHT, icon="scroll-text"),
+]

@@ -7,6 +7,7 @@ import django_filters
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
+from django.urls import path
 from django.utils.timezone import localdate, now
 
 from adminui.accounts.access import requires
@@ -119,3 +120,9 @@ def period_evidence(request: HttpRequest) -> HttpResponseBase:
         return export_period(*period(request))
     context = {"form": form, "public_key": signing.public_key()}
     return render(request, "oversight/evidence.html", context, status=200 if form.is_valid() else 422)
+
+
+urlpatterns = [
+    path("audit/evidence/", period_evidence, name="audit_evidence"),
+    path("runs/<uuid:pk>/evidence/", run_evidence, name="run_evidence"),
+]

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
+from django.urls import path
 from django.utils.timezone import now
 
 from adminui.accounts.access import requires
@@ -130,3 +131,11 @@ def agent_report(request: HttpRequest, pk: UUID) -> HttpResponse:
         "events": _newest(events.exclude(code=AuditEvent.REPORT_EXPORTED)),
     }
     return render(request, "oversight/agent_report.html", context | _issue(agent.subject))
+
+
+urlpatterns = [
+    path("runs/<uuid:pk>/timeline/", run_timeline, name="run_timeline"),
+    path("runs/<uuid:pk>/report/", run_report, name="run_report"),
+    path("agents/<uuid:pk>/timeline/", agent_timeline, name="agent_timeline"),
+    path("agents/<uuid:pk>/report/", agent_report, name="agent_report"),
+]

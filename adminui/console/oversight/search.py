@@ -12,7 +12,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse
+from django.urls import path, reverse
 
 from adminui.accounts.access import requires
 from adminui.accounts.models import ApiToken, User
@@ -205,3 +205,8 @@ def search_page(request: HttpRequest) -> HttpResponse:
     if len(hits) == 1:
         return redirect(hits[0].url)
     return render(request, "oversight/search.html", {"hits": hits, "asked": bool(typed.strip()), "most": MOST})
+
+
+urlpatterns = [
+    path("search/", search_page, name="search"),
+]

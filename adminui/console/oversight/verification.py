@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
+from django.urls import path
 
 from adminui.accounts.access import requires
 from adminui.accounts.roles import Permission
@@ -97,3 +98,9 @@ def verify_page(request: HttpRequest) -> HttpResponseBase:
 @requires(Permission.VIEW)
 def checkpoint_download(request: HttpRequest) -> HttpResponseBase:
     return export_checkpoint()
+
+
+urlpatterns = [
+    path("audit/verify/", verify_page, name="audit_verify"),
+    path("audit/checkpoint/", checkpoint_download, name="audit_checkpoint"),
+]

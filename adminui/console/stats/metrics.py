@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import Count, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
+from django.urls import path
 from django.utils.timezone import now
 from django.views.decorators.http import require_GET
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
@@ -84,3 +85,8 @@ def _health() -> Iterator[Family]:
         if reading.read_at:
             age.add_metric([reading.name], max(0, (now() - reading.read_at).total_seconds()))
     yield from (healthy, age)
+
+
+urlpatterns = [
+    path("metrics", metrics, name="metrics"),
+]

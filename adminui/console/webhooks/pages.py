@@ -4,7 +4,7 @@ from uuid import UUID
 from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
+from django.urls import path, reverse
 
 from adminui.accounts.access import requires
 from adminui.accounts.roles import Permission
@@ -15,6 +15,7 @@ from adminui.operations import engine
 from adminui.web.forms import Form, SecretField, form_page, posted
 from adminui.web.listing import Listing
 from adminui.web.live import live
+from adminui.web.navigation import Section, menu_path
 
 WEBHOOKS = Listing("webhooks", "console/webhooks.html", "-id", ["id", "host", "topics", "fingerprint", "created_at"])
 
@@ -63,3 +64,12 @@ def webhook_test(request: HttpRequest, pk: UUID) -> HttpResponse:
 def webhook_remove(request: HttpRequest, pk: UUID) -> HttpResponse:
     subscriptions.remove(get_object_or_404(Webhook, pk=pk))
     return redirect("webhooks")
+
+
+urlpatterns = [
+    menu_path("webhooks/", webhook_list, name="webhooks", section=Section.SETTINGS, icon="webhook"),
+    path("webhooks/new/", webhook_new, name="webhook_new"),
+    path("webhooks/<uuid:pk>/", webhook_page, name="webhook"),
+    path("webhooks/<uuid:pk>/test/", webhook_test, name="webhook_test"),
+    path("webhooks/<uuid:pk>/remove/", webhook_remove, name="webhook_remove"),
+]

@@ -28,6 +28,7 @@ from adminui.operations.models import Duty, Operation
 from adminui.web.forms import Form, form_page, posted
 from adminui.web.listing import Listing
 from adminui.web.live import live
+from adminui.web.navigation import Section, menu_path
 
 
 class SecretFilter(django_filters.FilterSet):  # type: ignore[misc]
@@ -211,15 +212,15 @@ def proof_page(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 
 urlpatterns = [
-    path("", secret_list, name="secrets"),
-    path("check/", secrets_check, name="secrets_check"),
-    path("import/", secret_import, name="secret_import"),
-    path("<uuid:pk>/delete/", secret_delete, name="secret_delete"),
-    path("grant/", grant_form, name="export_grant"),
-    path("isolate/", isolate_form, name="export_isolate"),
-    path("signer/", signer_form, name="enclave_signer"),
-    path("drift/<uuid:pk>/keep/", change_keep, name="export_change_keep"),
-    path("drift/<uuid:pk>/undo/", change_undo, name="export_change_undo"),
-    path("proofs/new/", proof_form, name="export_proof_new"),
-    path("proofs/<uuid:pk>/", proof_page, name="export_proof"),
+    menu_path("secrets/", secret_list, name="secrets", section=Section.IDENTITY, icon="vault"),
+    path("secrets/check/", secrets_check, name="secrets_check"),
+    path("secrets/import/", secret_import, name="secret_import"),
+    path("secrets/<uuid:pk>/delete/", secret_delete, name="secret_delete"),
+    path("secrets/grant/", grant_form, name="export_grant"),
+    path("secrets/isolate/", isolate_form, name="export_isolate"),
+    path("secrets/signer/", signer_form, name="enclave_signer"),
+    path("secrets/drift/<uuid:pk>/keep/", change_keep, name="export_change_keep"),
+    path("secrets/drift/<uuid:pk>/undo/", change_undo, name="export_change_undo"),
+    path("secrets/proofs/new/", proof_form, name="export_proof_new"),
+    path("secrets/proofs/<uuid:pk>/", proof_page, name="export_proof"),
 ]

@@ -9,6 +9,7 @@ import django_filters
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import path
 from django.utils.timezone import now
 
 from adminui.accounts.access import requires
@@ -29,6 +30,7 @@ from adminui.operations.kinds import KINDS
 from adminui.operations.models import Duty
 from adminui.web.listing import Listing
 from adminui.web.live import live, unchanged
+from adminui.web.navigation import Section, menu_path
 
 HOST_ONLINE_WITHIN = timedelta(seconds=10)
 MILESTONES = [code for code in IdentityEvent if code.startswith("agent.") and not code.startswith("agent.proof_")]
@@ -143,3 +145,10 @@ BUTTONS = {
     "lock": _button(Permission.STOP, lambda agent, _: agents.lock(agent)),
     "cancel": _button(Permission.STOP, lambda agent, _: agents.cancel(agent)),
 }
+
+
+urlpatterns = [
+    menu_path("agents/", agent_list, name="agents", section=Section.IDENTITY, icon="bot"),
+    path("agents/<uuid:pk>/", agent_page, name="agent"),
+    *(path(f"agents/<uuid:pk>/{name}/", view, name=f"agent_{name}") for name, view in BUTTONS.items()),
+]

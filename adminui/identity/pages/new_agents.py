@@ -6,7 +6,7 @@ from uuid import UUID
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
+from django.urls import path, reverse
 
 from adminui.accounts.access import requires
 from adminui.accounts.roles import Permission
@@ -122,3 +122,12 @@ def batch_page(request: HttpRequest, pk: UUID) -> HttpResponse:
         return {"operation": batch, "rows": rows, "accepted": accepted, "origin": own_origin(request)}
 
     return live(request, "identity/batch.html", context, version=(latest, batch.updated_at), every=1)
+
+
+urlpatterns = [
+    path("agents/new/", agent_new, name="agent_new"),
+    path("agents/adopt/", agent_adopt, name="agent_adopt"),
+    path("agents/batches/new/", batch_new, name="batch_new"),
+    path("agents/batches/<uuid:pk>/", batch_page, name="batch"),
+    path("agents/<uuid:pk>/key/", agent_key, name="agent_key"),
+]

@@ -6,7 +6,7 @@ from uuid import UUID
 from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
+from django.urls import path, reverse
 
 from adminui.accounts.access import requires
 from adminui.accounts.roles import Permission
@@ -25,6 +25,7 @@ from adminui.reasons import Refused, general
 from adminui.web.forms import Form, posted, submit
 from adminui.web.listing import Listing
 from adminui.web.live import live
+from adminui.web.navigation import Section, menu_path
 
 _KINDS = (editing.CHANGE, checks.RESTORE, granting.GRANT, granting.ISOLATE, importing.IMPORT, importing.DELETE)
 CHANGES = Operation.objects.filter(kind__in=[kind.name for kind in _KINDS])
@@ -150,3 +151,13 @@ def approval_list(request: HttpRequest) -> HttpResponseBase:
     unevaluated = Approval.objects.filter(evaluations__isnull=True).count()
     version = (common.overview_version(), unevaluated)
     return APPROVALS.respond(request, Approval.objects.all(), context=context, version=version)
+
+
+urlpatterns = [
+    menu_path("approvals/", approval_list, name="approvals", section=Section.IDENTITY, icon="stamp"),
+    menu_path("organization/", organization_page, name="organization", section=Section.SETTINGS, icon="building-2"),
+    path("organization/key/", make_key, name="organization_key"),
+    path("organization/check/", check_now, name="organization_check"),
+    path("organization/restore/", restore_fence, name="organization_restore"),
+    path("organization/changes/<uuid:pk>/", change_page, name="change"),
+]

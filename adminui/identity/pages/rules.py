@@ -7,7 +7,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
+from django.urls import path, reverse
 
 from adminui.accounts.access import requires
 from adminui.accounts.roles import Permission
@@ -22,6 +22,7 @@ from adminui.identity.pages.organization import CHANGES
 from adminui.web.forms import Form, form_page, posted
 from adminui.web.listing import Listing
 from adminui.web.live import live
+from adminui.web.navigation import Section, menu_path
 
 TAGS = Listing("tags", "identity/tags.html", "name", ["id", "name"])
 POLICIES = Listing(
@@ -149,3 +150,17 @@ def policy_form(request: HttpRequest, pk: UUID | None = None) -> HttpResponse:
 @requires(post=Permission.ADMINISTER)
 def policy_delete(request: HttpRequest, pk: UUID) -> HttpResponse:
     return redirect("change", editing.delete_policy(get_object_or_404(Policy, pk=str(pk))).pk)
+
+
+urlpatterns = [
+    menu_path("tags/", tag_list, name="tags", section=Section.IDENTITY, icon="tag"),
+    path("tags/new/", tag_form, name="tag_new"),
+    path("tags/<uuid:pk>/", tag_page, name="tag"),
+    path("tags/<uuid:pk>/edit/", tag_form, name="tag_edit"),
+    path("tags/<uuid:pk>/delete/", tag_delete, name="tag_delete"),
+    menu_path("policies/", policy_list, name="policies", section=Section.IDENTITY, icon="scale"),
+    path("policies/new/", policy_form, name="policy_new"),
+    path("policies/<uuid:pk>/", policy_page, name="policy"),
+    path("policies/<uuid:pk>/edit/", policy_form, name="policy_edit"),
+    path("policies/<uuid:pk>/delete/", policy_delete, name="policy_delete"),
+]

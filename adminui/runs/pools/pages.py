@@ -9,6 +9,7 @@ from adminui.runs import pools
 from adminui.runs.models import Pod
 from adminui.runs.pools import status
 from adminui.web.listing import Listing
+from adminui.web.navigation import Section, menu_path
 
 
 class PodFilters(FilterSet):  # type: ignore[misc]
@@ -51,3 +52,8 @@ def pod_list(request: HttpRequest) -> HttpResponseBase:
         ],
     )
     return PODS.respond(request, Pod.objects.all(), context=lambda: context, version=version)
+
+
+urlpatterns = [
+    menu_path("pods/", pod_list, name="pods", section=Section.WORK, icon="box"),
+]
