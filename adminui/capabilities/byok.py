@@ -10,10 +10,11 @@ from adminui.capabilities import entry, sources
 from adminui.capabilities.credential import Credential
 from adminui.capabilities.custody import changing_secrets
 from adminui.capabilities.events import CapabilityEvent
-from adminui.capabilities.models import Provider, Source, State
+from adminui.capabilities.models import Provider, State
 from adminui.reasons import Refused
 from adminui.reasons import capabilities as reasons
 from adminui.secretstore import store
+from agenthost.providers import TYPES
 from agenthost.wire.configure import ByokProvider
 
 KEY, HEADERS = "api-key", "headers"
@@ -34,12 +35,13 @@ class Settings:
     in_cluster: bool = False
 
     def columns(self) -> dict[str, Any]:
-        version = self.azure_api_version.strip() if self.kind == Source.Kind.AZURE else ""
+        takes = TYPES[self.kind].takes
+        version = self.azure_api_version.strip() if "azure_api_version" in takes else ""
         return {
             "kind": self.kind,
             "base_url": entry.provider_url(self.kind, self.base_url, in_cluster=self.in_cluster),
             "model": entry.one_line(self.model, "model"),
-            "wire_api": "" if self.kind == Source.Kind.ANTHROPIC else self.wire_api,
+            "wire_api": self.wire_api if "wire_api" in takes else "",
             "azure_api_version": version and entry.one_line(version, "API version"),
         }
 

@@ -8,7 +8,7 @@ from adminui.audit import log
 from adminui.capabilities import copilot_tokens, entry, github_entry, sources
 from adminui.capabilities.custody import changing_secrets
 from adminui.capabilities.events import CapabilityEvent
-from adminui.capabilities.models import Provider, Source, State
+from adminui.capabilities.models import COPILOT, Provider, State
 from adminui.clients.github import IN_DOUBT, UserToken
 from adminui.operations.job import Job
 from adminui.operations.kinds import Kind, Step, Wait
@@ -20,7 +20,7 @@ _PASSING = (*IN_DOUBT, github.UNREACHABLE, github.UNAVAILABLE, github.RATE_LIMIT
 
 
 def add(*, name: str, model: str, client_id: str, github_url: str) -> Provider:
-    columns = {"kind": Source.Kind.COPILOT, **_columns(model, client_id, github_url)}
+    columns = {"kind": COPILOT, **_columns(model, client_id, github_url)}
     with log.change():
         provider = sources.add(Provider(name=entry.provider_name(name), **columns), **columns)
         sources.start(AUTHORIZE, provider)

@@ -6,17 +6,13 @@ from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
-from adminui.capabilities.models import Source
 from adminui.reasons import Refused, general
 from adminui.reasons import capabilities as reasons
+from agenthost.providers import TYPES
 from agenthost.wire.addresses import plain_http_url
+from agenthost.wire.configure import HEADER_NAME
 
 MOST_HEADERS = 20
-_ROUTES = {
-    Source.Kind.OPENAI: r"/(chat/completions|responses)$",
-    Source.Kind.ANTHROPIC: r"/v1(/messages)?$",
-}
-_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}")
 _FRAMING_HEADERS = {"host", "content-length", "transfer-encoding", "connection"}
 _CLUSTER_SUFFIXES = (".svc", ".local", ".internal")
 
@@ -57,13 +53,10 @@ def crosses_network_in_clear(address: str) -> bool:
 
 def provider_url(kind: str, text: str, *, in_cluster: bool) -> str:
     """The base URL, also when a whole endpoint was pasted."""
-    address = url(text, in_cluster=in_cluster)
-    if kind != Source.Kind.AZURE:
-        parts = urlsplit(address)
-        return parts._replace(path=re.sub(_ROUTES.get(Source.Kind(kind), ""), "", parts.path)).geturl()
-    if urlsplit(address).path:
+    parts = urlsplit(url(text, in_cluster=in_cluster))
+    if TYPES[kind].bare_origin and parts.path:
         raise Refused(reasons.AZURE_URL_HAS_PATH)
-    return address
+    return parts._replace(path=re.sub(TYPES[kind].endpoint, "", parts.path)).geturl()
 
 
 def api_key(key: SecretStr | None) -> SecretStr:
@@ -81,7 +74,7 @@ def headers(lines: SecretStr) -> dict[str, SecretStr]:
         if not line.strip():
             continue
         name, _, value = (part.strip() for part in line.partition(":"))
-        if not (_HEADER_NAME.fullmatch(name) and value and _fits_a_header(value)):
+        if not (HEADER_NAME.fullmatch(name) and value and _fits_a_header(value)):
             raise Refused(reasons.HEADERS_MALFORMED, f"Check line {number}.")
         if name.lower() in _FRAMING_HEADERS | {taken.lower() for taken in found}:
             raise Refused(reasons.HEADERS_MALFORMED, f"Line {number} repeats a header, or sets one that HTTP needs.")

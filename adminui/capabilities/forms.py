@@ -1,16 +1,22 @@
 import re
-from typing import Any, get_args
+from typing import Any
 
 from django import forms
 from pydantic import SecretStr
 
 from adminui.capabilities import byok, entry
-from adminui.capabilities.models import GitHubApp, Provider, Repository, Source
+from adminui.capabilities.models import GitHubApp, Provider, Repository, byok_kinds
 from adminui.clients.github import PUBLIC
 from adminui.web.forms import Form, SecretField
-from agenthost.wire.configure import ProviderType
+from agenthost.providers import TYPES
 
-BYOK_KINDS = [(kind, Source.Kind(kind).label) for kind in get_args(ProviderType)]
+
+class _TypeSelect(forms.Select):
+    def create_option(self, name: str, value: Any, *arguments: Any, **options: Any) -> dict[str, Any]:
+        """The style sheet hides the fields that the chosen type does not take."""
+        option = super().create_option(name, value, *arguments, **options)
+        option["attrs"]["data-takes"] = " ".join(TYPES[value].takes)
+        return option
 
 
 class _AddressInput(forms.TextInput):
@@ -41,7 +47,7 @@ def _provider_name(initial: str = "") -> forms.CharField:
 
 
 class ProviderForm(Form):
-    kind = forms.ChoiceField(label="Type", choices=BYOK_KINDS)
+    kind = forms.ChoiceField(label="Type", choices=byok_kinds, widget=_TypeSelect)
     base_url = _address(
         "URL", "Such as `https://api.openai.com/v1`, `https://NAME.openai.azure.com` or `https://api.anthropic.com`."
     )
@@ -85,9 +91,8 @@ class ChangeProviderForm(ProviderForm):
         initial = {name: getattr(provider, name, None) for name in ProviderForm.base_fields}
         super().__init__(data, initial=initial | {"in_cluster": entry.crosses_network_in_clear(provider.base_url)})
         if provider.fingerprint:
-            self.fields[
-                "api_key"
-            ].help_text = "Leave it empty to keep the stored key. A new URL or type needs it again."
+            keep = "Leave it empty to keep the stored key. A new URL or type needs it again."
+            self.fields["api_key"].help_text = keep
         if provider.header_names:
             self.fields["headers"].help_text = f"Leave it empty to keep `{', '.join(provider.header_names)}`."
         else:

@@ -1,14 +1,14 @@
-from typing import Any, NoReturn
-
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils.timezone import now
 
+from adminui.audit.guard import Guard
 from adminui.audit.models import HasReason, Subject
 from adminui.clients.github import PUBLIC, GitHub
 from adminui.operations.models import new_id
+from agenthost import providers
 
 
 class State(models.TextChoices):
@@ -74,28 +74,33 @@ class GitHubApp(Connection):
         return f"{self.web_url}/{apps}/{self.slug}/installations/new"
 
 
+COPILOT, REPOSITORY = "copilot", "repository"
+
+
+def byok_kinds() -> list[tuple[str, str]]:
+    return [(name, each.label) for name, each in providers.TYPES.items()]
+
+
+def source_kinds() -> list[tuple[str, str]]:
+    """A migration names this function and not what it returns, so a new type of provider needs none."""
+    return [*byok_kinds(), (COPILOT, "GitHub Copilot"), (REPOSITORY, "GitHub repository")]
+
+
 class Source(Connection):
     """What a grant gives: a provider or a repository."""
 
-    class Kind(models.TextChoices):
-        OPENAI = "openai", "OpenAI-compatible"
-        AZURE = "azure", "Azure OpenAI"
-        ANTHROPIC = "anthropic", "Anthropic"
-        COPILOT = "copilot", "GitHub Copilot"
-        REPOSITORY = "repository", "GitHub repository"
-
-    kind = models.CharField(max_length=12, choices=Kind)
+    kind = models.CharField(max_length=40, choices=source_kinds)
 
     class Meta:
         constraints = [models.UniqueConstraint(Lower("name"), name="one_source_per_name")]
 
     @property
     def is_repository(self) -> bool:
-        return self.kind == Source.Kind.REPOSITORY
+        return self.kind == REPOSITORY
 
     @property
     def is_copilot(self) -> bool:
-        return self.kind == Source.Kind.COPILOT
+        return self.kind == COPILOT
 
     @property
     def is_byok(self) -> bool:
@@ -185,13 +190,11 @@ class Grant(models.Model):
         ]
 
 
-class InsertOnly(models.QuerySet["Snapshot"]):
-    def update(self, **fields: Any) -> NoReturn:
-        raise TypeError("A snapshot never changes")
-
-
 class Snapshot(models.Model):
-    """Which grant a run may use for one purpose. Its id is the reference; it is no bearer, and holds no secret."""
+    """Which grant a run may use for one purpose. Its id is the reference; it is no bearer, and holds no secret.
+
+    Triggers refuse any change. A migration that makes SQLite rebuild this table must put them back.
+    """
 
     class Purpose(models.TextChoices):
         MODEL = "model"
@@ -209,10 +212,8 @@ class Snapshot(models.Model):
     captured_at = models.DateTimeField(default=now)
     expires_at = models.DateTimeField()
 
-    objects = InsertOnly.as_manager()
-
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run_id", "purpose"], name="one_snapshot_per_purpose")]
 
-    def save(self, **options: Any) -> None:
-        super().save(**{**options, "force_insert": True})
+
+SNAPSHOT_GUARD = Guard("snapshot", "capabilities_snapshot", "id", "a snapshot never changes")

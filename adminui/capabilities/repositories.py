@@ -8,7 +8,7 @@ from django.utils.timezone import now
 from adminui.audit import log
 from adminui.capabilities import github_apps, github_entry, repository_tokens, sources
 from adminui.capabilities.events import CapabilityEvent
-from adminui.capabilities.models import GitHubApp, Repository, Source, State
+from adminui.capabilities.models import REPOSITORY, GitHubApp, Repository, State
 from adminui.operations import duties
 from adminui.operations.job import Job
 from adminui.operations.kinds import Kind, Step
@@ -19,7 +19,7 @@ from adminui.reasons import github as reasons
 def add(*, name: str, app: GitHubApp, access: str) -> Repository:
     name = github_entry.repository_name(name)
     with log.change():
-        repository = Repository(name=name, kind=Source.Kind.REPOSITORY, app=_connected(app), access=access)
+        repository = Repository(name=name, kind=REPOSITORY, app=_connected(app), access=access)
         sources.add(repository, app=app.name, access=access)
         sources.start(LOOK_UP, repository)
     return repository

@@ -11,7 +11,7 @@ from adminui.capabilities import byok, copilot, entry
 from adminui.capabilities.models import Grant, Provider
 from adminui.clients.github import PUBLIC
 from adminui.web.schemas import ReasonOut, Resource
-from agenthost.wire.configure import ProviderType
+from agenthost.providers import TypeName
 
 Short = Annotated[str, Field(max_length=200)]
 Address = Annotated[str, Field(max_length=450)]
@@ -19,7 +19,7 @@ Secret = Annotated[SecretStr, Field(max_length=16384)]
 
 
 class ProviderIn(Schema):
-    kind: ProviderType = "openai"
+    kind: TypeName = "openai"
     base_url: Address
     model: Short
     api_key: Secret | None = None

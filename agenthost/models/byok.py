@@ -1,4 +1,4 @@
-"""Bring your own key: OpenAI-compatible, Azure and Anthropic providers, through pydantic-ai."""
+"""Bring your own key: a conversation with any type of provider, through pydantic-ai."""
 
 import logging
 from collections.abc import Callable
@@ -6,8 +6,6 @@ from functools import partial
 
 import httpx2
 import pydantic_ai
-from anthropic import AsyncAnthropic
-from openai import AsyncAzureOpenAI, AsyncOpenAI
 from pydantic_ai import Agent, RunUsage, UsageLimits, exceptions
 from pydantic_ai.messages import (
     ModelMessage,
@@ -18,14 +16,11 @@ from pydantic_ai.messages import (
     TextPartDelta,
 )
 from pydantic_ai.models import Model
-from pydantic_ai.models.anthropic import AnthropicModel
-from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel, OpenAIResponsesModelSettings
-from pydantic_ai.providers.anthropic import AnthropicProvider
-from pydantic_ai.providers.azure import AzureProvider
-from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_ai.models.openai import OpenAIResponsesModelSettings
 
 from agenthost.models import MAX_REQUESTS, OnText, Prompt, Tool, Usage
 from agenthost.models.transport import http_client
+from agenthost.providers import TYPES
 from agenthost.wire.configure import ByokProvider
 from agenthost.wire.failures import Failure, TurnFailed
 
@@ -151,27 +146,15 @@ async def _authorize(provider: ByokProvider, request: httpx2.Request) -> None:
     """The vendors' clients add headers from the environment. Only what the run was given may go to its provider."""
     for name in set(request.headers) - _PROTOCOL_HEADERS:
         del request.headers[name]
-    key = provider.api_key.get_secret_value()
-    request.headers.update({"api-key": key} if provider.type == "azure" else {"Authorization": f"Bearer {key}"})
+    header, prefix = TYPES[provider.type].key_header
+    request.headers[header] = prefix + provider.api_key.get_secret_value()
     request.headers.update({name: value.get_secret_value() for name, value in (provider.headers or {}).items()})
 
 
 def _model(provider: ByokProvider, http: httpx2.AsyncClient) -> Model:
     """No client retries: every model request must follow its own check with the console."""
-    url, timeout = provider.base_url, http.timeout
-    if provider.type == "anthropic":
-        anthropic = AsyncAnthropic(base_url=url, api_key=_NO_KEY, http_client=http, max_retries=0, timeout=timeout)
-        return AnthropicModel(provider.model, provider=AnthropicProvider(anthropic_client=anthropic))
-    kind = OpenAIChatModel if provider.wire_api == "completions" else OpenAIResponsesModel
-    if provider.type == "azure" and (version := provider.azure_api_version):
-        azure = AsyncAzureOpenAI(
-            azure_endpoint=url, api_version=version, api_key=_NO_KEY, http_client=http, max_retries=0, timeout=timeout
-        )
-        return kind(provider.model, provider=AzureProvider(openai_client=azure))
-    if provider.type == "azure":
-        url += "/openai/v1"
-    client = AsyncOpenAI(base_url=url, api_key=_NO_KEY, http_client=http, max_retries=0, timeout=timeout)
-    return kind(provider.model, provider=OpenAIProvider(openai_client=client))
+    options = {"api_key": _NO_KEY, "http_client": http, "max_retries": 0, "timeout": http.timeout}
+    return TYPES[provider.type].model(provider, options)
 
 
 def _text_of(event: object) -> str:

@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from agenthost.providers import TYPES, TypeName
 from agenthost.wire.addresses import plain_http_url
 from agenthost.wire.base import Text, Token, WireModel
 from agenthost.wire.binding import PermissionBinding
@@ -50,14 +51,13 @@ class WorkspaceMode(_DotNetEnum):
 
 
 HttpUrl = Annotated[str, AfterValidator(plain_http_url)]
-ProviderType = Literal["openai", "azure", "anthropic"]
-_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}")
 
 
 class ByokProvider(WireModel):
     id: str | None = None
     name: str | None = None
-    type: ProviderType
+    type: TypeName
     base_url: HttpUrl
     """OpenAI-compatible: with its `/v1`. Azure: the bare origin. Anthropic: without `/v1`."""
     model: Annotated[Text, AfterValidator(str.strip)]
@@ -71,7 +71,7 @@ class ByokProvider(WireModel):
     @classmethod
     def _header_names(cls, headers: Any) -> Any:
         """Checked first, since an error about a value quotes its name, where a whole header may have been pasted."""
-        if isinstance(headers, dict) and not all(_HEADER_NAME.fullmatch(name) for name in headers):
+        if isinstance(headers, dict) and not all(HEADER_NAME.fullmatch(name) for name in headers):
             raise ValueError("each name must be one word, such as X-Gateway-Key")
         return headers
 
@@ -79,8 +79,8 @@ class ByokProvider(WireModel):
     def _check(self) -> Self:
         if not self.api_key:
             raise ValueError("apiKey must not be blank")
-        if self.type == "azure" and urlsplit(self.base_url).path:
-            raise ValueError("an Azure baseUrl must be a bare origin, with no path")
+        if TYPES[self.type].bare_origin and urlsplit(self.base_url).path:
+            raise ValueError(f"the baseUrl of {TYPES[self.type].label} must be a bare origin, with no path")
         return self
 
 

@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import pytest
+from django.core.management import call_command
 from pydantic import SecretStr
 
 from adminui.capabilities import entry
@@ -6,6 +9,7 @@ from adminui.capabilities.models import Provider, Source
 from adminui.capabilities.redemption import redeem_model
 from adminui.operations.models import Operation
 from adminui.secretstore import store
+from agenthost.providers import TYPES
 from agenthost.wire.configure import ConfigureRequest
 from tests.capabilities.helpers import closed_url, events, refusal, shown_reason
 
@@ -166,3 +170,10 @@ def test_revoking_deletes_the_key_and_restoring_grants_nothing(signed_in, provid
 
     provider.refresh_from_db()
     assert (provider.state, provider.grants.filter(revoked_at=None).count()) == ("active", 0)
+
+
+def test_a_new_type_of_provider_is_offered_and_needs_no_migration(signed_in, monkeypatch):
+    monkeypatch.setitem(TYPES, "gateway", replace(TYPES["openai"], label="Our gateway"))
+    admin = signed_in("admin")
+    assert '<option value="gateway" data-takes="wire_api">Our gateway' in admin.get(NEW).text
+    call_command("makemigrations", check=True, dry_run=True, verbosity=0)

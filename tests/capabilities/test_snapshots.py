@@ -37,10 +37,9 @@ def test_a_run_has_one_unchangeable_snapshot_for_each_purpose(provider, reposito
     assert (model.pk, model.expires_at) == (again.pk, again.expires_at)
     assert (model.purpose, code.purpose) == ("model", "repository")
     assert events(run) == ["snapshot.captured"] * 2
-    with pytest.raises(IntegrityError):
-        model.save()
-    with pytest.raises(TypeError):
-        Snapshot.objects.update(expires_at=now())
+    for change in (model.save, model.delete, lambda: Snapshot.objects.update(expires_at=now())):
+        with pytest.raises(IntegrityError, match="a snapshot never changes"):
+            change()
 
 
 def test_a_wrong_reference_has_its_own_reason_before_anything_is_minted(provider, repository, launch, github):

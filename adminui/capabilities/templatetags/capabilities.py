@@ -10,8 +10,6 @@ from adminui.web.components import state
 
 register = template.Library()
 
-_TONES = {State.CONNECTING: "busy", State.REAUTHORIZE: "warn"}
-
 
 @register.inclusion_tag("capabilities/for_agent.html")
 def agent_capabilities(agent: Agent) -> dict[str, Any]:
@@ -27,4 +25,4 @@ def connection_state(connection: Connection) -> SafeString:
     if isinstance(shown, Provider) and shown.test_state:
         return state(shown.test_state, shown.get_test_state_display())
     label = "Connected" if shown.state == State.ACTIVE and not getattr(shown, "is_byok", False) else ""
-    return state(shown.state, label or shown.get_state_display(), _TONES.get(State(shown.state), ""))
+    return state(shown.state, label or shown.get_state_display())

@@ -16,7 +16,7 @@ from adminui.accounts.roles import Permission
 from adminui.audit import log
 from adminui.audit.models import Event
 from adminui.capabilities import grants, revocation, sources
-from adminui.capabilities.models import Connection, GitHubApp, Grant, Provider, Source, State
+from adminui.capabilities.models import Connection, GitHubApp, Grant, Provider, Source, State, source_kinds
 from adminui.identity.models import Agent, Tag
 from adminui.operations import timeline
 from adminui.operations.events import OperationEvent
@@ -30,7 +30,7 @@ _ROUTINE = [OperationEvent.DUTY_OPENED, OperationEvent.DUTY_DONE]
 
 class SourceFilter(django_filters.FilterSet):  # type: ignore[misc]
     name = django_filters.CharFilter(label="Name", lookup_expr="icontains")
-    kind = django_filters.ChoiceFilter(label="Type", choices=Source.Kind.choices, empty_label="Any")
+    kind = django_filters.ChoiceFilter(label="Type", choices=source_kinds, empty_label="Any")
     state = django_filters.ChoiceFilter(label="State", choices=State.choices, empty_label="Any")
 
 

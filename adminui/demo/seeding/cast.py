@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from django.utils.timezone import now
 
-from adminui.capabilities.models import Grant, Provider, Source, State
+from adminui.capabilities.models import Grant, Provider, State
 from adminui.identity.models import Acceptance, Agent, Finding, Tag
 from adminui.operations.models import new_id
 from adminui.reasons import findings
@@ -18,7 +18,7 @@ T = TypeVar("T")
 PREFIX = "seeded-"
 _TEAMS = ("web", "api", "data", "mobile", "billing", "infra")
 _JOBS = ("triage", "reviewer", "docs", "release-notes", "log-reader", "test-fixer", "upgrader", "translator")
-_PROVIDERS = (Source.Kind.OPENAI, Source.Kind.ANTHROPIC, Source.Kind.AZURE)
+_PROVIDERS = ("openai", "anthropic", "azure")
 _LAUNCHERS = ("ci", "scheduler", *(f"operator-{number}" for number in range(1, 19)))
 
 
