@@ -19,6 +19,11 @@ UNREACHABLE = _reason(
     "The Kubernetes API server did not answer.",
     "Warmgate keeps trying. Check the API server, and that workers may connect to it.",
 )
+NOT_READY = _reason(
+    "not_ready",
+    "The Kubernetes API server is starting, or is not ready.",
+    "Warmgate keeps trying. If it lasts, check the API server, and that Warmgate's account may read `/readyz`.",
+)
 UNTRUSTED = _reason(
     "untrusted",
     "No TLS connection could be made to the Kubernetes API server.",

@@ -1,10 +1,12 @@
 """Claims, and each reason for having no pod. The API server gives its refusals for real."""
 
+from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
 from django.utils.timezone import now
 
+from adminui.clients import http
 from adminui.clients.kubernetes import api
 from adminui.operations import engine
 from adminui.runs import reaper, release
@@ -12,6 +14,7 @@ from adminui.runs.pools import kubernetes, status
 from adminui.runs.pools.models import Installation
 from tests.cluster.support import bound, claim, code_of, reach, refuses_with, released, waits_with
 from tests.runs.checks import assert_nothing_left
+from tests.servers.cluster import NAMESPACE
 from tests.servers.kubelet import MISSING
 from tests.waiting import until
 
@@ -116,10 +119,49 @@ def test_a_missing_pool_or_template_refuses_the_launch(cluster, make_pool, offer
 
 
 def test_a_role_with_no_rights_refuses_the_launch_at_once(cluster, make_pool, launch, tmp_path):
-    make_pool(account_folder=cluster.account_folder(tmp_path / "web", "warmgate"))
+    pool = make_pool(account_folder=cluster.account_folder(tmp_path / "web", "warmgate"))
     run = launch()
     assert (run.state, run.reason_code) == ("refused", "kubernetes_forbidden")
     assert run.reason_detail == "It may not create `sandboxclaims`."
+    assert code_of(pool.release, run.claim) == code_of(pool.survey) == "kubernetes_forbidden"
+
+
+@contextmanager
+def before_it_has_read_its_roles(cluster):
+    """An API server that has just started knows no binding, not even those that open `/readyz` to every account."""
+    everyones = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/system:"
+    paths = [f"{everyones}discovery", f"{everyones}public-info-viewer", "rolebindings/warmgate-worker"]
+    bindings = {path: cluster.get(path) for path in paths}
+    for path in paths:
+        cluster.call("DELETE", path)
+    worker = {"Authorization": f"Bearer {cluster.token()}"}
+
+    def statuses():
+        urls = [f"{cluster.url}/readyz", f"{cluster.url}/api/v1/namespaces/{NAMESPACE}/pods"]
+        with http.session() as client:
+            return {client.get(url, headers=worker, verify=str(cluster.ca), timeout=30).status_code for url in urls}
+
+    try:
+        until(lambda: statuses() == {403})
+        yield
+    finally:
+        for path, binding in reversed(bindings.items()):  # the server is ready only once it knows them all
+            del binding["metadata"]["resourceVersion"]
+            cluster.call("POST", path.rpartition("/")[0], binding)
+            until(lambda: 200 in statuses())
+        until(lambda: statuses() == {200})
+
+
+def test_a_server_that_has_just_started_is_waited_for_and_never_read_as_gone(cluster, make_pool, launch, worker):
+    pool = make_pool(warm=1, image=None)
+    name = claim(pool)
+    pod = bound(pool, name)
+    with before_it_has_read_its_roles(cluster):
+        run = launch()
+        assert (run.state, engine.of(run.subject).get().reason_code) == ("launching", "kubernetes_not_ready")
+        waits_with("kubernetes_not_ready", pool.connect, name, pod.uid)
+        assert code_of(pool.release, name) == code_of(pool.survey) == "kubernetes_not_ready"
+    reach(worker, run, "ready")
 
 
 def test_a_missing_crd_refuses_the_launch_and_is_never_read_as_gone(make_pool, launch, monkeypatch):

@@ -103,10 +103,7 @@ def test_an_outage_passes_by_itself(outage, console, model):
     assert_recovered(console, model)
     assert took < 5 or outage is not outages.broker
     assert fates[0] == ("ready", None)
-    if outage is outages.api_server:  # one that has just started can answer 403 for a moment
-        assert fates[1] in (("ready", None), ("refused", "kubernetes_forbidden"))
-    else:
-        assert fates[1] == (("refused", REFUSED_BY[outage]) if outage in REFUSED_BY else ("ready", None))
+    assert fates[1] == (("refused", REFUSED_BY[outage]) if outage in REFUSED_BY else ("ready", None))
     assert all(replica.alive for replica in alive)
 
 

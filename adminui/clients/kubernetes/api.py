@@ -15,7 +15,7 @@ from requests.adapters import HTTPAdapter
 
 from adminui.clients.http import session
 from adminui.clients.kubernetes.access import Access
-from adminui.clients.kubernetes.errors import Conflict, Missing, from_status
+from adminui.clients.kubernetes.errors import PASSING, Conflict, Missing, from_status
 from adminui.reasons import Refused
 from adminui.reasons import kubernetes as reasons
 
@@ -62,6 +62,19 @@ class _Link:
         if self.access.proxy:
             http.proxies = {"all": self.access.proxy.get_secret_value()}
         return http
+
+    def request(
+        self, method: str, path: str, seconds: float, *, stream: bool = False, **options: Any
+    ) -> requests.Response:
+        proof = self.access.authorization()
+        return (self.watches if stream else self.calls).request(
+            method,
+            self.access.url + path,
+            headers={"Authorization": proof.get_secret_value()} if proof else {},
+            timeout=(CONNECT_SECONDS, seconds),
+            stream=stream,
+            **options,
+        )
 
 
 class Api:
@@ -133,17 +146,23 @@ class Api:
         path = f"{resource.prefix}/namespaces/{self._namespace}/{resource.plural}/{quote(name, safe='')}".rstrip("/")
 
         def attempt() -> requests.Response:
-            link = self._linked()
-            proof = link.access.authorization()
-            return (link.watches if verb == "watch" else link.calls).request(
-                method,
-                link.access.url + path,
-                headers={"Authorization": proof.get_secret_value()} if proof else {},
-                timeout=(CONNECT_SECONDS, seconds),
-                stream=verb == "watch",
-                **options,
-            )
+            return self._linked().request(method, path, seconds, stream=verb == "watch", **options)
 
+        def failure(reply: requests.Response) -> Exception | None:
+            if reply.status_code < 300:
+                return None
+            return from_status(reply.status_code, _status(reply), verb=verb, resource=resource.plural)
+
+        reply = self._persist(attempt)
+        error = failure(reply)
+        if isinstance(error, Refused) and error.reason not in PASSING:
+            self._require_ready()
+            error = failure(reply := attempt())  # it may have become ready between the two requests
+        if error:
+            raise error
+        return reply
+
+    def _persist(self, attempt: Callable[[], requests.Response]) -> requests.Response:
         try:
             reply = attempt()
         except requests.ConnectionError as error:
@@ -159,9 +178,14 @@ class Api:
             reply.close()
             time.sleep(1)  # a longer pause is for the caller, which can give its thread back
             reply = attempt()
-        if reply.status_code >= 300:
-            raise from_status(reply.status_code, _status(reply), verb=verb, resource=resource.plural)
         return reply
+
+    def _require_ready(self) -> None:
+        """A server that has just started denies everything until it has read its roles, in the very words of a real
+        denial. Every account may read `/readyz`, so a denial of that tells the two apart."""
+        status = self._linked().request("GET", "/readyz", REPLY_SECONDS).status_code
+        if status == 403 or status >= 500:
+            raise Refused(reasons.NOT_READY, f"`/readyz` gave status {status}.")
 
     def _linked(self) -> _Link:
         with self._linking:

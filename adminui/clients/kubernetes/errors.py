@@ -5,7 +5,7 @@ from typing import Any
 from adminui.reasons import Refused
 from adminui.reasons import kubernetes as reasons
 
-PASSING = (reasons.UNREACHABLE, reasons.THROTTLED, reasons.VIEW_EXPIRED, reasons.CLAIM_QUOTA)
+PASSING = (reasons.UNREACHABLE, reasons.NOT_READY, reasons.THROTTLED, reasons.VIEW_EXPIRED, reasons.CLAIM_QUOTA)
 """These may clear with no one's help."""
 
 _BY_CODE = {401: reasons.UNAUTHORIZED, 410: reasons.VIEW_EXPIRED, 429: reasons.THROTTLED}
