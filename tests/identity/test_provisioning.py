@@ -188,6 +188,14 @@ def test_each_step_has_its_button_and_a_tag_deleted_in_between_is_never_guessed(
     assert 'data-reason="agent_tag_missing"' in operator.get(page).text
 
 
+def test_a_program_presses_the_operation_that_the_agents_reply_names(api, worker, turnkey):
+    typed = {"name": "helper", "public_key": Key.generate().public_key, "stepwise": True}
+    operation = api("operator").post("/api/v1/agents", typed).json()["operation"]
+    api("operator").post(f"/api/v1/operations/{operation['id']}/press?step={operation['steps'][0]['name']}")
+    worker.drain()
+    assert (len(turnkey.root.tags()), turnkey.root.policies()) == (1, [])
+
+
 def test_a_denial_without_detail_passes_as_blocked_only_if_the_deny_reads_back(api, turnkey, make_agent, new_host):
     turnkey.switches.denial_without_detail = True
     first = make_agent("first")

@@ -1,10 +1,11 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 from uuid import UUID
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema, Status
+from pydantic import Field
 
 from adminui.accounts.access import Bearer
 from adminui.accounts.roles import Permission
@@ -12,7 +13,6 @@ from adminui.identity import agents, batches
 from adminui.identity.api.schemas import AgentDetail, AgentOut, OperationOut
 from adminui.identity.drift.mirror import Directory
 from adminui.identity.models import Agent
-from adminui.operations import engine
 from adminui.operations.models import Operation
 from adminui.web.schemas import PageOut, Paging, ReasonOut, reason_out
 
@@ -23,7 +23,7 @@ VIEW, START, STOP = Bearer(Permission.VIEW), Bearer(Permission.START), Bearer(Pe
 class NewAgent(Schema):
     name: str
     public_key: str
-    stepwise: bool = False
+    stepwise: Annotated[bool, Field(description="Each step waits for `POST /operations/{id}/press`.")] = False
 
 
 class Adoption(Schema):
@@ -33,10 +33,6 @@ class Adoption(Schema):
 
 class KeyIn(Schema):
     public_key: str
-
-
-class Press(Schema):
-    step: str | None = None
 
 
 class BatchIn(Schema):
@@ -138,14 +134,3 @@ def confirm_key(request: HttpRequest, id: UUID, body: KeyIn) -> Agent:
 def replace_key(request: HttpRequest, id: UUID, body: KeyIn) -> Agent:
     """A repair, for a host that has lost its key."""
     return _act(id, lambda agent: agents.repair(agent, public_key=body.public_key))
-
-
-@router.post("/agents/{uuid:id}/press", response=AgentDetail, auth=START)
-def press_step(request: HttpRequest, id: UUID, body: Press) -> Agent:
-    """Run the named step of a paused operation, or with no name all that remain."""
-
-    def press(agent: Agent) -> None:
-        if operation := agents.under_way(agent):
-            engine.press(operation, step=body.step)
-
-    return _act(id, press)
