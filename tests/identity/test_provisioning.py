@@ -114,7 +114,7 @@ def test_restoring_the_fence_leaves_alone_a_deny_that_fences_other_users(api, wo
     worker.drain()
     api("operator").post("/api/v1/organization/restore-fence")
     worker.drain()
-    assert turnkey.root.policy(theirs).consensus == tagged(other)
+    assert {each.policy_id: each.consensus for each in turnkey.root.policies()}[theirs] == tagged(other)
     assert make_agent("ours").acceptance.deny_id != theirs
 
 

@@ -128,7 +128,9 @@ def test_a_new_activity_must_be_fresh(turnkey, offset, fresh):
 
 def test_a_key_stops_working_when_it_expires(turnkey, refusal):
     key = Key.generate()
-    registered = turnkey.root.api_key(turnkey.add_api_key(turnkey.root.whoami().user_id, key.public_key, "brief", 60))
+    root = turnkey.root.whoami().user_id
+    turnkey.add_api_key(root, key.public_key, "brief", 60)
+    registered = turnkey.root.api_keys(root)[-1]
     assert (registered.expires_at - registered.created_at).total_seconds() == 60
     assert turnkey.client(key).whoami().username == "root"
     turnkey.switches.clock_offset = 61

@@ -25,7 +25,7 @@ def use_every_endpoint(turnkey):
     batch = do(writes.create_policies(timed))["policyIds"]
     api_key = turnkey.add_api_key(user, Key.generate().public_key, expiration_seconds=60)
     passkey, provider = turnkey.add_authenticator(user), turnkey.add_oauth_provider(user)
-    do(writes.update_user(user, name="renamed", tag_ids=[tag]))
+    do(writes.Write("ACTIVITY_TYPE_UPDATE_USER", {"userId": user, "userName": "renamed", "userTagIds": [tag]}))
     do(writes.update_user_tag(tag, name="fleet", remove=[user]))
     do(writes.update_policy(policy, name="fence", effect=Effect.DENY, notes="kept"))
 
@@ -33,9 +33,9 @@ def use_every_endpoint(turnkey):
     assert found in root.users()
     assert (found.user_name, found.user_tags, root.tags()[0].tag_name) == ("renamed", [], "fleet")
     assert (found.authenticators[0].authenticator_id, found.oauth_providers[0].provider_id) == (passkey, provider)
-    assert root.api_key(api_key) in root.api_keys(user)
-    assert root.policy(policy) in root.policies()
-    assert (root.policy(policy).notes, root.policy(policy).condition) == ("kept", "activity.resource == 'CREDENTIAL'")
+    assert api_key in [each.api_key_id for each in root.api_keys(user)]
+    [fence] = [each for each in root.policies() if each.policy_id == policy]
+    assert (fence.notes, fence.condition) == ("kept", "activity.resource == 'CREDENTIAL'")
     assert root.whoami().user_id in root.root_quorum().user_ids
 
     do(writes.delete_api_keys(user, api_key))

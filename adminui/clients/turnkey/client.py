@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from operator import attrgetter
 from typing import Any, Self, TypeVar
 
 from pydantic import SecretStr
@@ -79,19 +80,17 @@ class Turnkey:
         return self.query("list_users").read(list[User], "users")
 
     def user(self, user_id: str) -> User | None:
-        return self._get(User, "get_user", "user", userId=user_id)
+        """Turnkey reports a missing one as a 404, or as a 200 without it."""
+        reply = self.query("get_user", userId=user_id)
+        if reply.reason is reasons.NOT_FOUND or reply.find("user") is None:
+            return None
+        return reply.read(User, "user")
 
     def api_keys(self, user_id: str) -> list[ApiKey]:
         return self.query("get_api_keys", userId=user_id).api_keys()
 
-    def api_key(self, api_key_id: str) -> ApiKey | None:
-        return self._get(ApiKey, "get_api_key", "apiKey", apiKeyId=api_key_id)
-
     def policies(self) -> list[Policy]:
         return self.query("list_policies").read(list[Policy], "policies")
-
-    def policy(self, policy_id: str) -> Policy | None:
-        return self._get(Policy, "get_policy", "policy", policyId=policy_id)
 
     def activity(self, activity_id: str) -> Activity:
         return self.query("get_activity", activityId=activity_id).activity()
@@ -102,38 +101,38 @@ class Turnkey:
     def activities(
         self, *, statuses: Sequence[str] = (), types: Sequence[str] = (), page_size: int = PAGE_SIZE
     ) -> Iterator[Activity]:
-        """Newest first. Each page is fetched when the iteration reaches it."""
+        """Newest first."""
         filters = {"filterByStatus": list(statuses), "filterByType": list(types)}
+        return self.pages("activities", list[Activity], attrgetter("id"), page_size=page_size, **filters)
+
+    def pages(
+        self, name: str, shape: type[list[T]], id_of: Callable[[T], str], *, page_size: int = PAGE_SIZE, **filters: Any
+    ) -> Iterator[T]:
+        """All that `list_NAME` holds. Each page is fetched when the iteration reaches it."""
         paging = {"limit": str(page_size)}
         while True:
-            reply = self.query("list_activities", **filters, paginationOptions=paging)
-            page = reply.read(list[Activity], "activities")
+            page = self.query(f"list_{name}", **filters, paginationOptions=paging).read(shape, name)
             yield from page
             if len(page) < page_size:
                 return
-            if page[-1].id == paging.get("after"):
-                raise TurnkeyRefused(reasons.MALFORMED_REPLY, "The list of activities repeats a page.")
-            paging["after"] = page[-1].id
+            if id_of(page[-1]) == paging.get("after"):
+                raise TurnkeyRefused(reasons.MALFORMED_REPLY, f"The list of {name} repeats a page.")
+            paging["after"] = id_of(page[-1])
 
     def pending_activities(self) -> list[Activity]:
         return list(self.activities(statuses=PENDING_STATUSES))
-
-    def find_activity(
-        self, fingerprint: str, *, types: Sequence[str] = (), since: datetime | None = None
-    ) -> Activity | None:
-        """`types` and `since`, the time in the activity's body, keep this from paging through the whole history."""
-        for activity in self.activities(types=types):
-            if activity.fingerprint == fingerprint:
-                return activity
-            if since and activity.created_at < since - _CLOCK_MARGIN:
-                break
-        return None
 
     def activity_of(self, body: bytes) -> Activity | None:
         """The activity that these bytes made, if they ever arrived. Unlike a resend, it works after an hour too."""
         fields = json.loads(body)
         made = datetime.fromtimestamp(int(fields["timestampMs"]) / 1000, UTC)
-        return self.find_activity(stamps.fingerprint(body), types=[fields["type"]], since=made)
+        fingerprint = stamps.fingerprint(body)
+        for activity in self.activities(types=[fields["type"]]):
+            if activity.fingerprint == fingerprint:
+                return activity
+            if activity.created_at < made - _CLOCK_MARGIN:
+                break
+        return None
 
     def body(self, write: writes.Write, *, timestamp_ms: int | None = None) -> bytes:
         """Store these bytes before sending them: resent, they make no second activity."""
@@ -165,10 +164,3 @@ class Turnkey:
         An error status is returned, not raised. It raises only when no reply came.
         """
         return self._transport.post(path, body, stamp)
-
-    def _get(self, shape: type[T], name: str, field: str, **fields: str) -> T | None:
-        """Turnkey reports a missing object as a 404 or as a 200 without it."""
-        reply = self.query(name, **fields)
-        if reply.reason is reasons.NOT_FOUND or reply.find(field) is None:
-            return None
-        return reply.read(shape, field)

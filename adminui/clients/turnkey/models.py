@@ -76,7 +76,6 @@ class ApiKey(Dated):
     api_key_id: str
     api_key_name: str
     public_key: str = Field(validation_alias=AliasPath("credential", "publicKey"))
-    credential_type: str = Field(validation_alias=AliasPath("credential", "type"))
     expiration_seconds: int | None = None
 
     @property
@@ -193,7 +192,6 @@ class Activity(Dated):
     result: dict[str, Any] = Field({}, repr=False)
     votes: list[Vote] = []
     can_approve: bool = False
-    can_reject: bool = False
     failure: Failure | None = None
 
     @property

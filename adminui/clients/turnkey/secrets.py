@@ -7,11 +7,9 @@ from typing import Any
 from pydantic import SecretStr
 
 from adminui.clients.turnkey import enclave
-from adminui.clients.turnkey.client import PAGE_SIZE, Turnkey
-from adminui.clients.turnkey.errors import TurnkeyRefused
+from adminui.clients.turnkey.client import Turnkey
 from adminui.clients.turnkey.models import Model
 from adminui.clients.turnkey.writes import Write
-from adminui.reasons import turnkey as reasons
 from agenthost.wire.exports import SUITE
 
 
@@ -28,16 +26,7 @@ class Secret(Model):
 
 
 def listed(turnkey: Turnkey) -> list[Secret]:
-    found: list[Secret] = []
-    paging = {"limit": str(PAGE_SIZE)}
-    while True:
-        page = turnkey.query("list_secrets", paginationOptions=paging).read(list[Secret], "secrets")
-        found += page
-        if len(page) < PAGE_SIZE:
-            return found
-        if page[-1].secret_id == paging.get("after"):
-            raise TurnkeyRefused(reasons.MALFORMED_REPLY, "The list of secrets repeats a page.")
-        paging["after"] = page[-1].secret_id
+    return list(turnkey.pages("secrets", list[Secret], lambda secret: secret.secret_id))
 
 
 def init_import(count: int, purpose: str) -> Write:

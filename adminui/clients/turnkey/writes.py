@@ -100,13 +100,6 @@ def create_users(*users: NewUser) -> Write:
     return _write("CREATE_USERS_V4", users=[user.wire() for user in users])
 
 
-def update_user(
-    user_id: str, *, name: str | None = None, email: str | None = None, tag_ids: Sequence[str] = ()
-) -> Write:
-    """`tag_ids` replaces the user's tags, and cannot clear them: use `update_user_tag` to add and remove."""
-    return _write("UPDATE_USER", userId=user_id, userName=name, userEmail=email, userTagIds=list(tag_ids) or None)
-
-
 def delete_users(*user_ids: str) -> Write:
     return _write("DELETE_USERS", userIds=list(user_ids))
 

@@ -27,11 +27,6 @@ def _whoami(call: Call) -> Json:
     }
 
 
-def _api_key(call: Call) -> Json:
-    keys = {key["apiKeyId"]: key for _, key in call.directory.api_keys()}
-    return {"apiKey": call.directory.find(keys, "api key", _id(call, "apiKeyId"))}
-
-
 def _activity(call: Call) -> Json:
     return call.organization.activity(_id(call, "activityId"))
 
@@ -65,9 +60,7 @@ QUERIES: dict[str, Callable[[Call], Json]] = {
     "list_users": lambda call: {"users": list(call.directory.users.values())},
     "get_user": lambda call: {"user": call.directory.user(_id(call, "userId"))},
     "get_api_keys": lambda call: {"apiKeys": call.directory.user(_id(call, "userId"))["apiKeys"]},
-    "get_api_key": _api_key,
     "list_policies": lambda call: {"policies": list(call.directory.policies.values())},
-    "get_policy": lambda call: {"policy": call.directory.policy(_id(call, "policyId"))},
     "get_activity": lambda call: {"activity": view(call, _activity(call))},
     "list_activities": _activities,
     "list_secrets": lambda call: {"secrets": _page(call, call.directory.secrets, "secret")},
