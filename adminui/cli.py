@@ -4,9 +4,11 @@ import os
 import sys
 from importlib.metadata import version
 
-from django.core.management import execute_from_command_line
+from django.core.management import BaseCommand, ManagementUtility, get_commands
 
 from adminui import home
+from adminui.environment import stop
+from adminui.secretstore.shapes import masked
 
 USAGE = """\
 usage: warmgate COMMAND [options]
@@ -31,6 +33,13 @@ usage: warmgate COMMAND [options]
 `warmgate COMMAND --help` explains one. `warmgate help` lists Django's commands too."""
 
 
+class _Utility(ManagementUtility):
+    def fetch_command(self, subcommand: str) -> BaseCommand:
+        if subcommand not in get_commands():
+            stop(f"There is no command `{masked(subcommand)}`. See `warmgate --help`.")
+        return super().fetch_command(subcommand)
+
+
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "adminui.settings"
     os.umask(0o077)
@@ -41,11 +50,13 @@ def main() -> None:
         case ["--version"]:
             print(f"warmgate {version('warmgate')}")
             return
+        case [_, *options] if {"-h", "--help"} & set(options):
+            pass  # asking must not turn a data folder into the demo's
         case ["demo", *_]:
             _enter_demo_folder()
         case ["seed", *_] if not os.environ.get("DATABASE_URL"):
             _enter_demo_folder()
-    execute_from_command_line(["warmgate", *sys.argv[1:]])
+    _Utility(["warmgate", *sys.argv[1:]]).execute()
 
 
 def _enter_demo_folder() -> None:
@@ -54,6 +65,6 @@ def _enter_demo_folder() -> None:
     marker = folder / home.DEMO_MARKER
     if not marker.exists():
         if (folder / home.DATABASE).exists() or any(folder.glob("*.key")):
-            sys.exit(f"warmgate: {folder} holds real data. Point WARMGATE_HOME at an empty folder for the demo.")
+            stop(f"{folder} holds real data. Point WARMGATE_HOME at an empty folder for the demo.")
         marker.write_text("{}")
     os.environ["WARMGATE_HOME"] = str(folder)

@@ -16,6 +16,8 @@ import environ
 
 T = TypeVar("T")
 
+_FLAGS = dict.fromkeys(["1", "true", "yes", "y", "on"], True) | dict.fromkeys(["0", "false", "no", "n", "off"], False)
+
 
 def stop(problem: str) -> NoReturn:
     sys.exit(f"warmgate: {problem}")
@@ -39,7 +41,7 @@ def items(name: str) -> list[str]:
 
 
 def flag(name: str) -> bool:
-    return bool(environ.Env.parse_value(text(name), bool))
+    return _parsed(name, False, lambda given: _FLAGS[given.lower()], "true or false", fits=lambda value: True)
 
 
 def count(name: str, default: int) -> int:

@@ -41,7 +41,7 @@ def require(tag: str) -> None:
     for warning in (finding for finding in found if not finding.is_serious()):
         print(f"warmgate: {_line(warning)}", file=sys.stderr)
     if errors := [_line(finding) for finding in found if finding.is_serious()]:
-        raise CommandError("\n  ".join(["These settings cannot work:", *errors]))
+        raise CommandError("\nwarmgate: ".join(errors))
 
 
 def _line(finding: checks.CheckMessage) -> str:

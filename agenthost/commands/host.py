@@ -10,6 +10,7 @@ import tempfile
 import threading
 from dataclasses import replace
 from pathlib import Path
+from typing import NoReturn
 
 from agenthost.host.forkserver import ForkServer
 from agenthost.host.server import MutualTls, serve
@@ -79,18 +80,18 @@ def _load_tls(arguments: argparse.Namespace) -> MutualTls:
     certificate, key, ca = arguments.tls_cert, arguments.tls_key, arguments.tls_ca
     advice = "Mount the files, name them with --tls-cert, --tls-key and --tls-ca, or test with --insecure-http."
     if missing := [str(path) for path in (certificate, key, ca) if not path.is_file()]:
-        sys.exit(f"Cannot serve mTLS without {', '.join(missing)}. {advice}")
+        _stop(f"Cannot serve mTLS without {', '.join(missing)}. {advice}")
     try:
         return MutualTls.load(certificate=certificate, key=key, ca=ca, client_name=arguments.tls_client_name)
     except OSError:
-        sys.exit(f"Cannot serve mTLS: {certificate}, {key} and {ca} must be a PEM certificate, its key and a CA.")
+        _stop(f"Cannot serve mTLS: {certificate}, {key} and {ca} must be a PEM certificate, its key and a CA.")
 
 
 def _listen(address: str, port: int) -> socket.socket:
     try:
         return socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
     except (OSError, OverflowError) as error:
-        sys.exit(f"Cannot listen on {address} port {port}: {error}. Choose another with --bind or --port.")
+        _stop(f"Cannot listen on {address} port {port}: {error}. Choose another with --bind or --port.")
 
 
 def _announce(listener: socket.socket, *, secure: bool) -> None:
@@ -98,3 +99,7 @@ def _announce(listener: socket.socket, *, secure: bool) -> None:
     host = f"[{address}]" if ":" in address else address
     print(f"In standby on {'https' if secure else 'http'}://{host}:{port}", flush=True)
     threading.Thread(target=preload, daemon=True).start()
+
+
+def _stop(problem: str) -> NoReturn:
+    sys.exit(f"warmgate-agent: {problem}")

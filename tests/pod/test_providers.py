@@ -112,12 +112,9 @@ def test_the_stand_in_checks_requests_and_answers_plain_json(model, path, body, 
     assert post(dict(list(body.items())[:-1])).status_code == 400
 
 
-def test_the_stand_in_command_prints_how_to_reach_it(model):
-    program = (
-        "import argparse; from adminui.demo.standins.model import command; parser = argparse.ArgumentParser();"
-        "command.add_arguments(parser); raise SystemExit(command.run(parser.parse_args()))"
-    )
-    with subprocess.Popen([sys.executable, "-c", program, "--port", "0", "--pace", "0"], stdout=subprocess.PIPE) as run:
+def test_the_stand_in_command_prints_how_to_reach_it(model, tmp_path):
+    command = [sys.executable, "-m", "adminui", "standin", "model", "--pace", "0"]
+    with subprocess.Popen(command, env={"WARMGATE_HOME": str(tmp_path)}, stdout=subprocess.PIPE) as run:
         try:
             told = json.loads(run.stdout.readline())
             provider = model.provider(base_url=told["url"], model=told["model"], api_key=told["key"])
