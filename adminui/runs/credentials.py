@@ -91,3 +91,7 @@ def scrubber(run_id: UUID) -> Scrubber:
 def runs_with_any() -> set[UUID]:
     names = {*store.names(_RUN_PREFIX), *store.names(_PREVIEW_PREFIX)}
     return {UUID(found[0]) for name in names if (found := _RUN_ID.search(name)) and name in _names(found[0])}
+
+
+def has_any(run_id: UUID) -> bool:
+    return any(store.find(name) is not None for name in _names(run_id))

@@ -11,8 +11,10 @@ from adminui.console.cleanup import cleaning, items
 from adminui.identity import agents
 from adminui.operations import pulse
 from adminui.operations.models import Duty, Operation
-from adminui.runs import asking, credentials, release, turns
+from adminui.reasons import Refused, secrets
+from adminui.runs import asking, credentials, reaper, release, turns
 from adminui.runs.models import Pod
+from adminui.secretstore import store
 from agenthost.wire.stamp import Key
 from tests.fixtures.capabilities import grant
 from tests.runs.checks import assert_nothing_left, is_running, outcome, pod_of
@@ -40,6 +42,10 @@ def kinds():
 def clean(worker, keys):
     operation = cleaning.start(keys)
     until(lambda: worker.skip_ahead() or Operation.objects.get(pk=operation.pk).ended_at)
+    return results(operation)
+
+
+def results(operation):
     return [row["result"] for row in Operation.objects.get(pk=operation.pk).data["rows"]]
 
 
@@ -69,6 +75,33 @@ def test_cleaning_reports_each_item_and_what_went_meanwhile_counts_as_done(launc
     assert clean(worker, keys[:1]) == ["removed"]
     assert clean(worker, keys) == ["gone", "removed"]
     assert_nothing_left(pool)
+
+
+def test_cleaning_lists_the_store_once_however_many_items_are_chosen(launch, worker, monkeypatch):
+    keys = [f"credentials:{orphaned(launch()).pk}" for _ in range(2)]
+    operation = cleaning.start(keys)
+    monkeypatch.setattr(credentials, "runs_with_any", lambda: pytest.fail("The store was listed again."))
+    worker.drain()
+    assert results(operation) == ["removed", "removed"]
+
+
+def test_what_cannot_be_looked_at_or_has_become_a_duty_is_not_reported_gone(launch, worker, monkeypatch):
+    def down(*arguments):
+        raise Refused(secrets.UNAVAILABLE)
+
+    unread, owed = orphaned(launch()), orphaned(launch())
+    first = cleaning.start([f"credentials:{unread.pk}"])
+    with monkeypatch.context() as outage:
+        for call in ("find", "names"):
+            outage.setattr(store, call, down)
+        worker.drain()
+        with pytest.raises(Refused):
+            cleaning.start([f"credentials:{unread.pk}"])
+    second = cleaning.start([f"credentials:{owed.pk}"])
+    reaper.remove_credentials(owed.pk)
+    monkeypatch.setattr(store, "delete", down)
+    worker.drain()
+    assert results(first) == results(second) == ["outstanding"]
 
 
 def test_a_live_runs_pod_is_left_alone_even_if_it_was_listed_or_is_asked_for(launch, pool, worker):

@@ -22,17 +22,12 @@ REMOVED, GONE, LEFT, OUTSTANDING = "removed", "gone", "left", "outstanding"
 LABELS = {"": "Waiting", REMOVED: "Removed", GONE: "Already gone", LEFT: "Left alone", OUTSTANDING: "Outstanding"}
 
 
-def chosen(keys: Iterable[str]) -> list[items.Item]:
-    wanted = set(keys)
-    return [item for item in items.listed() if item.key in wanted]
-
-
 def start(keys: Iterable[str]) -> Operation:
     """A key that is no longer listed is reported as such, and nothing is done about it."""
     wanted = list(dict.fromkeys(keys))
     if not wanted:
         raise Refused(upkeep.NOTHING_CHOSEN)
-    found = {item.key: item for item in chosen(wanted)}
+    found = {item.key: item for item in items.chosen(wanted)}
     rows = [_row(key, found.get(key)) for key in wanted]
     subject = Subject("cleanup_report", new_id(), "Cleanup")
     with log.change():
@@ -42,28 +37,15 @@ def start(keys: Iterable[str]) -> Operation:
 
 def _row(key: str, item: items.Item | None) -> dict[str, str]:
     if item is None:
-        return {
-            "key": key,
-            "what": "An item that is no longer listed",
-            "kind": "",
-            "id": "",
-            "name": "",
-            "result": GONE,
-        }
-    subject = item.subject
-    return {
-        "key": key,
-        "what": item.what,
-        "kind": subject.kind,
-        "id": str(subject.id),
-        "name": subject.name,
-        "result": "",
-    }
+        what, about = "An item that is no longer listed", dict.fromkeys(["kind", "id", "name"], "")
+        return {"key": key, "what": what, **about, "result": GONE}
+    about = {"kind": item.subject.kind, "id": str(item.subject.id), "name": item.subject.name}
+    return {"key": key, "what": item.what, **about, "result": ""}
 
 
 def clean(job: Job) -> str:
     for row in job.data["rows"]:
-        if not row["result"] and not row.get("begun"):
+        if not row["result"] and "once_confirmed" not in row:
             _begin(job, row)
     for row in job.data["rows"]:
         if not row["result"]:
@@ -72,14 +54,13 @@ def clean(job: Job) -> str:
 
 
 def _begin(job: Job, row: dict[str, str]) -> None:
-    item = items.find(row["key"])
-    if item is None:
-        return _report(job, row, LEFT if _in_use(row) else GONE)
+    """An item that has left the list may only have become a duty, so it too is confirmed."""
     try:
-        item.begin()
+        if item := items.find(row["key"]):
+            item.begin()
     except Refused as refusal:
         return _report(job, row, OUTSTANDING, refusal)
-    row["begun"] = "yes"
+    row["once_confirmed"] = REMOVED if item else GONE
     return job.save()
 
 
@@ -92,7 +73,7 @@ def _confirm(job: Job, row: dict[str, str]) -> None:
         return _report(job, row, LEFT)
     else:
         trouble = _trouble_of_own_work(row) or duties.settle(due.filter(subject_id=row["id"]))
-    return _report(job, row, OUTSTANDING, trouble[0]) if trouble else _report(job, row, REMOVED)
+    return _report(job, row, OUTSTANDING, trouble[0]) if trouble else _report(job, row, row["once_confirmed"])
 
 
 def _trouble_of_own_work(row: dict[str, str]) -> list[Refused]:
@@ -105,8 +86,6 @@ def _trouble_of_own_work(row: dict[str, str]) -> list[Refused]:
 
 
 def _in_use(row: dict[str, str]) -> bool:
-    if row["key"].startswith("duty:"):
-        return False
     if row["kind"] == "agent":
         return Agent.objects.filter(pk=row["id"]).exclude(state__in=Agent.ENDED).exists()
     return Run.objects.filter(pk=row["id"], state__in=Run.LIVE).exists()
@@ -132,5 +111,5 @@ def give_up(duty_id: UUID) -> None:
 
 
 def reap_enrolments() -> None:
-    if keys := [item.key for item in items.abandoned_enrolments(REAP_ENROLMENTS_AFTER)]:
+    if keys := [item.key for item in items.abandoned_enrolments(quiet_for=REAP_ENROLMENTS_AFTER)]:
         start(keys)

@@ -1,11 +1,14 @@
 """What is left over. Each finder reads only the database and the secret store, and may be asked about one item."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
+from typing import TypeVar
+from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Subquery
 from django.utils.timezone import now
 
 from adminui.audit.models import Event, Subject
@@ -18,8 +21,11 @@ from adminui.reasons import Refused, upkeep
 from adminui.runs import claims, credentials, reaper, release
 from adminui.runs.models import Pod, Run
 
+M = TypeVar("M", bound=Model)
+
 MOST_DUTIES = 500
 ABANDONED_AFTER = timedelta(hours=1)
+_END_RUN = "End the run as failed, and remove what it holds."
 
 
 @dataclass(frozen=True)
@@ -40,16 +46,24 @@ class Item:
         return self.duty.refusal if self.duty else None
 
 
-def outstanding_duties() -> Iterator[Item]:
-    for duty in Duty.objects.filter(closed_at=None, state=Duty.State.DUE).order_by("pk")[:MOST_DUTIES]:
+def _among(rows: QuerySet[M], only: str | None, column: str = "pk") -> QuerySet[M]:
+    return rows if only is None else rows.filter(**{column: only})
+
+
+def _outstanding() -> QuerySet[Duty]:
+    return Duty.objects.filter(closed_at=None, state=Duty.State.DUE)
+
+
+def outstanding_duties(only: str | None = None) -> Iterator[Item]:
+    for duty in _among(_outstanding(), only).order_by("pk")[:MOST_DUTIES]:
         why = f"Its removal has failed {duty.attempts} times." if duty.attempts > 1 else "Its removal is not confirmed."
         what = duties.DUTY_KINDS[duty.kind].title
         yield Item(f"duty:{duty.pk}", what, duty.subject, why, "Try to remove it now.", duty.created_at, object, duty)
 
 
-def orphan_pods() -> Iterator[Item]:
-    owed = Duty.objects.filter(kind=claims.POD.name, target=OuterRef("claim"), closed_at=None, state=Duty.State.DUE)
-    for pod in reaper.orphans(list(Pod.objects.exclude(claim="").exclude(Exists(owed)))):
+def orphan_pods(only: str | None = None) -> Iterator[Item]:
+    owed = _outstanding().filter(kind=claims.POD.name, target=OuterRef("claim"))
+    for pod in reaper.orphans(list(_among(Pod.objects.exclude(claim="").exclude(Exists(owed)), only, "uid"))):
         yield Item(
             f"pod:{pod.uid}",
             f"Orphan pod {pod.name}",
@@ -61,51 +75,44 @@ def orphan_pods() -> Iterator[Item]:
         )
 
 
-def stranded_runs() -> Iterator[Item]:
-    plan = "End the run as failed, and remove what it holds."
+def runs_without_pod(only: str | None = None) -> Iterator[Item]:
     has_pod = Exists(Pod.objects.filter(uid=OuterRef("pod_uid"), state=Pod.State.CLAIMED))
     settled = Run.objects.filter(ended_at=None, state__in=Run.CONFIGURED, launched_at__lt=now() - timedelta(seconds=10))
-    for run in settled.exclude(has_pod):
+    for run in _among(settled.exclude(has_pod), only):
+        end = partial(reaper.end_if_lost, run)
         why = "The last survey did not find its pod running."
-        yield Item(
-            f"lost:{run.pk}",
-            "Run with no pod",
-            run.subject,
-            why,
-            plan,
-            run.created_at,
-            partial(reaper.end_if_lost, run),
-        )
-    unattended = Operation.objects.filter(timeline.unattended(), subject_kind="run")
+        yield Item(f"lost:{run.pk}", "Run with no pod", run.subject, why, _END_RUN, run.created_at, end)
+
+
+def runs_without_worker(only: str | None = None) -> Iterator[Item]:
+    unattended = _among(Operation.objects.filter(timeline.unattended(), subject_kind="run"), only, "subject_id")
     stuck = {operation.subject_id for operation in unattended if timeline.lacks_worker(operation)}
     for run in Run.objects.filter(pk__in=stuck, state__in=Run.LIVE):
         end = partial(release.end, run, Run.State.FAILED, Refused(upkeep.WORKER_GONE))
         why = "Its work is waiting, and no worker is alive to take it."
-        yield Item(f"stuck:{run.pk}", "Run with no worker", run.subject, why, plan, run.created_at, end)
+        yield Item(f"stuck:{run.pk}", "Run with no worker", run.subject, why, _END_RUN, run.created_at, end)
 
 
-def leftover_credentials() -> Iterator[Item]:
-    owed = Duty.objects.filter(kind=credentials.STORED.name, closed_at=None, state=Duty.State.DUE)
-    already = set(owed.values_list("target", flat=True))
-    try:
-        run_ids = reaper.ended(credentials.runs_with_any())
-    except Refused:  # the Health page says why, and what is owed is listed as duties
-        return
+def leftover_credentials(only: str | None = None) -> Iterator[Item]:
+    """Raises `Refused` if the store cannot be read."""
+    owed = _among(_outstanding().filter(kind=credentials.STORED.name), only, "target")
+    already = set(map(UUID, owed.values_list("target", flat=True)))
+    stored = credentials.runs_with_any() if only is None else filter(credentials.has_any, [UUID(only)])
+    run_ids = reaper.ended(stored) - already
     ends = dict(Run.objects.filter(pk__in=run_ids).values_list("pk", "ended_at"))
     for run_id in run_ids:
-        if str(run_id) not in already:
-            yield Item(
-                f"credentials:{run_id}",
-                "Leftover stored credentials",
-                reaper.subject_of(run_id),
-                "Their run has ended, or is unknown.",
-                "Delete them from the secret store.",
-                ends.get(run_id) or now(),
-                partial(reaper.remove_credentials, run_id),
-            )
+        yield Item(
+            f"credentials:{run_id}",
+            "Leftover stored credentials",
+            reaper.subject_of(run_id),
+            "Their run has ended, or is unknown.",
+            "Delete them from the secret store.",
+            ends.get(run_id) or now(),
+            partial(reaper.remove_credentials, run_id),
+        )
 
 
-def abandoned_enrolments(quiet_for: timedelta = ABANDONED_AFTER) -> Iterator[Item]:
+def abandoned_enrolments(only: str | None = None, quiet_for: timedelta = ABANDONED_AFTER) -> Iterator[Item]:
     """Only users that Warmgate created: an adopted one is somebody else's."""
     events = Event.objects.filter(agent_id=OuterRef("pk"))
     last_event = events.order_by("-seq").values("at")[:1]
@@ -116,7 +123,8 @@ def abandoned_enrolments(quiet_for: timedelta = ABANDONED_AFTER) -> Iterator[Ite
         acceptance=None,
         state__in=[Agent.State.PROVISIONING, Agent.State.REFUSED],
     )
-    for agent in unfinished.exclude(user_id="").annotate(moved=Subquery(last_event)).filter(moved__lt=cutoff):
+    unfinished = _among(unfinished.exclude(user_id=""), only)
+    for agent in unfinished.annotate(moved=Subquery(last_event)).filter(moved__lt=cutoff):
         yield Item(
             f"enrolment:{agent.pk}",
             "Abandoned enrolment",
@@ -128,10 +136,10 @@ def abandoned_enrolments(quiet_for: timedelta = ABANDONED_AFTER) -> Iterator[Ite
         )
 
 
-_FINDERS: dict[str, Callable[[], Iterator[Item]]] = {
+_FINDERS: dict[str, Callable[[str | None], Iterator[Item]]] = {
     "pod": orphan_pods,
-    "lost": stranded_runs,
-    "stuck": stranded_runs,
+    "lost": runs_without_pod,
+    "stuck": runs_without_worker,
     "credentials": leftover_credentials,
     "enrolment": abandoned_enrolments,
     "duty": outstanding_duties,
@@ -140,10 +148,22 @@ _FINDERS: dict[str, Callable[[], Iterator[Item]]] = {
 
 def listed() -> list[Item]:
     """Oldest first."""
-    found = (item for finder in dict.fromkeys(_FINDERS.values()) for item in finder())
+    found: list[Item] = []
+    for finder in _FINDERS.values():
+        with suppress(Refused):  # the Health page says why, and what is owed is listed as duties
+            found += finder(None)
+    return sorted(found, key=lambda item: item.since)
+
+
+def chosen(keys: Iterable[str]) -> list[Item]:
+    """Those that are still left over, oldest first. It refuses where it cannot tell."""
+    wanted = set(keys)
+    kinds = _FINDERS.keys() & {key.partition(":")[0] for key in wanted}
+    found = (item for kind in kinds for item in _FINDERS[kind](None) if item.key in wanted)
     return sorted(found, key=lambda item: item.since)
 
 
 def find(key: str) -> Item | None:
-    """The item as it stands now, if it is still left over."""
-    return next((item for item in _FINDERS[key.partition(":")[0]]() if item.key == key), None)
+    """One that was listed, as it stands now, if it is still left over. It refuses where it cannot tell."""
+    kind, _, target = key.partition(":")
+    return next(_FINDERS[kind](target), None)

@@ -51,7 +51,7 @@ def cleanup(request: HttpRequest) -> HttpResponseBase:
 
 @requires(post=Permission.STOP)
 def preview(request: HttpRequest) -> HttpResponse:
-    found = items.listed() if "all" in request.POST else cleaning.chosen(request.POST.getlist("item"))
+    found = items.listed() if "all" in request.POST else items.chosen(request.POST.getlist("item"))
     if not found and not request.POST.getlist("item"):
         raise Refused(upkeep.NOTHING_CHOSEN)
     return render(request, "console/cleanup_preview.html", {"items": found})
