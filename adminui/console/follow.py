@@ -10,9 +10,13 @@ BATCH = 5000
 
 
 def follow(name: str, codes: Collection[str], handle: Callable[[list[Event]], None]) -> None:
-    """Hand each new event with one of these codes over exactly once, in the transaction that moves the cursor."""
+    """Hand each new event with one of these codes over exactly once, in the transaction that moves the cursor.
+
+    It stops if the cursor is gone: a new one would start at the first event.
+    """
     newest = log.latest()
-    while (seen := Cursor.objects.get_or_create(name=name)[0].seq) < newest:
+    cursor = Cursor.objects.filter(name=name).values_list("seq", flat=True)
+    while (seen := cursor.first()) is not None and seen < newest:
         upto = min(seen + BATCH, newest)
         # Filtered here, as a database would otherwise choose the index on `code` and read all of history.
         numbers = Event.objects.filter(seq__gt=seen, seq__lte=upto).values_list("seq", "code")

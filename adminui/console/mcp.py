@@ -25,6 +25,10 @@ INVALID_REQUEST, NO_SUCH_METHOD, INVALID_PARAMS = -32600, -32601, -32602
 Params = dict[str, Any]
 
 
+class _NoSuchTool(Exception):
+    pass
+
+
 class _Message(BaseModel):
     jsonrpc: Literal["2.0"]
     method: str
@@ -48,7 +52,7 @@ def endpoint(request: HttpRequest) -> HttpResponse:
         return _reply(message.id, error={"code": NO_SUCH_METHOD, "message": "Method not found"})
     try:
         return _reply(message.id, result=_METHODS[message.method](message.params or {}))
-    except LookupError:
+    except _NoSuchTool:
         return _reply(message.id, error={"code": INVALID_PARAMS, "message": "No such tool."})
 
 
@@ -90,7 +94,9 @@ def _list_tools(params: Params) -> Params:
 
 
 def _call_tool(params: Params) -> Params:
-    tool = TOOLS[str(params.get("name"))]
+    tool = TOOLS.get(str(params.get("name")))
+    if tool is None:
+        raise _NoSuchTool
     try:
         found = tool.model_validate(params.get("arguments") or {}).answer()
     except ValidationError as error:

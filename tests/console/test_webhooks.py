@@ -2,10 +2,11 @@ import pytest
 
 from adminui.audit import log
 from adminui.audit.models import Subject
-from adminui.console.models import Webhook
-from adminui.console.webhooks import delivery
+from adminui.console.models import Cursor, Webhook
+from adminui.console.webhooks import delivery, subscriptions
 from adminui.demo.standins.receiver import StandInReceiver
 from adminui.demo.standins.server import LoopbackServer
+from adminui.operations.models import Operation
 from adminui.runs import pause
 from adminui.runs.events import RunEvent
 from adminui.secretstore import store
@@ -92,3 +93,13 @@ def test_removing_a_webhook_deletes_its_secrets_and_stops_its_reports(api, recei
 def test_bad_input_gets_its_reason_and_leaves_nothing(api, receiver, change, code):
     assert add(api, receiver, **change).json()["reason"]["code"] == code
     assert (Webhook.objects.count(), store.names("webhook/")) == (0, [])
+
+
+def test_a_webhook_that_is_removed_during_a_fan_out_is_not_sent_all_of_history(api, receiver, monkeypatch):
+    log.record(RunEvent.REFUSED, Subject("thing", 1, "a thing"))
+    add(api, receiver)
+    listed = list(Webhook.objects.all())
+    subscriptions.remove(listed[0])
+    monkeypatch.setattr(Webhook.objects, "all", lambda: listed)
+    delivery.fan_out()
+    assert (Operation.objects.count(), Cursor.objects.count()) == (0, 0)

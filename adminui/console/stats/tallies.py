@@ -11,7 +11,7 @@ from django.utils.timezone import get_default_timezone, localdate, localtime
 from adminui.audit import log
 from adminui.audit.models import Event
 from adminui.console.follow import follow
-from adminui.console.models import Tally
+from adminui.console.models import Cursor, Tally
 from adminui.runs.events import RunEvent
 from adminui.runs.models import Pod, Run
 
@@ -39,6 +39,7 @@ _METRICS: dict[str, Metric] = {
 
 
 def catch_up() -> None:
+    Cursor.objects.get_or_create(name=CURSOR)
     follow(CURSOR, _METRICS, _count)
 
 

@@ -86,7 +86,9 @@ def _message(event: Event) -> dict[str, Any]:
 
 
 def send(job: Job) -> str:
-    webhook = Webhook.objects.get(pk=str(job.subject.id))
+    webhook = Webhook.objects.filter(pk=str(job.subject.id)).first()
+    if webhook is None:  # a test that was asked for during the removal
+        return "The webhook is gone."
     try:
         status = _post(
             webhook, f"msg_{job.operation.pk.hex}", canonical(_message(Event.objects.get(seq=job.data["seq"])))

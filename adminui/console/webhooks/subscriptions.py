@@ -71,8 +71,8 @@ def send_test(webhook: Webhook) -> None:
 
 def remove(webhook: Webhook) -> None:
     with log.change():
-        engine.cancel(engine.of(webhook.subject), Refused(general.CANCELLED))
         if Webhook.objects.filter(pk=webhook.pk).delete()[0]:
             Cursor.objects.filter(name=delivery.cursor_name(webhook)).delete()
+            engine.cancel(engine.of(webhook.subject), Refused(general.CANCELLED))  # once no more can be queued
             duties.call_in(duties.of(webhook.subject))
             log.record(ConsoleEvent.WEBHOOK_REMOVED, webhook.subject)

@@ -49,7 +49,6 @@ def add(count: int, advance: Callable[[float], object] = lambda share: None) -> 
         with tables.without_indexes(unindexed, lambda among: advance((1 - _WRITING) / among)):
             _write(count, advance)
         # The seeded events are counted already, and are no news for a webhook.
-        Cursor.objects.update_or_create(name=tallies.CURSOR)
         Cursor.objects.update(seq=log.latest())
         log.record(ConsoleEvent.SEEDED, Subject("history", "seeded", "Seeded history"), runs=count)
     if connection.vendor == "postgresql":  # as its autovacuum soon would
