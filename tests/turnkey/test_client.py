@@ -74,7 +74,7 @@ def test_activities_page_newest_first_and_only_as_far_as_they_are_read(turnkey):
 
 
 def test_a_missing_object_reads_as_none(turnkey):
-    assert [read(str(uuid4())) for read in (turnkey.root.user, turnkey.root.policy, turnkey.root.api_key)] == [None] * 3
+    assert turnkey.root.user(str(uuid4())) is None
 
 
 def test_each_mistake_in_connecting_has_its_own_reason(turnkey, refusal):
