@@ -53,6 +53,7 @@ def empty(engine: str) -> Iterator[Site]:
 
 @contextmanager
 def seeded(engine: str, runs: int, cache: Path) -> Iterator[Site]:
+    cache.mkdir(0o711, parents=True, exist_ok=True)  # PostgreSQL may run as another user
     folder = cache / f"{engine.lower()}-{runs}"
     whole = folder / "seeded"
     if folder.exists() and not whole.exists():

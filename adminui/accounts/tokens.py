@@ -2,15 +2,16 @@
 
 import hashlib
 import secrets
-from datetime import timedelta
+from datetime import datetime, timedelta
 
+from django.db.models import QuerySet
 from django.utils.timezone import now
 from pydantic import SecretStr
 
 from adminui.accounts.events import AccountEvent
 from adminui.accounts.models import ApiToken, User
 from adminui.accounts.roles import Permission
-from adminui.audit import log
+from adminui.audit import log, sql
 from adminui.reasons import Refused, general
 
 
@@ -34,7 +35,10 @@ def revoke(token: ApiToken, *, by: User) -> None:
             log.record(AccountEvent.TOKEN_REVOKED, token.user.subject, token=token.pk, name=token.name)
 
 
+@sql.prepared
+def _holders(hashed: str, moment: datetime) -> QuerySet[User]:
+    return User.objects.filter(tokens__digest=hashed, tokens__revoked_at=None, tokens__expires_at__gt=moment)
+
+
 def holder(token: str) -> User | None:
-    return User.objects.filter(
-        tokens__digest=digest(token), tokens__revoked_at=None, tokens__expires_at__gt=now()
-    ).first()
+    return next(iter(_holders(digest(token), now())), None)

@@ -10,7 +10,7 @@ from typing import Any
 from django.db import connection, transaction
 from django.utils.timezone import now
 
-from adminui.audit import actor, chain, sql
+from adminui.audit import actor, chain, sql, writers
 from adminui.audit.models import Event, EventCode, Subject
 from adminui.audit.text import storable
 from adminui.reasons import Refused
@@ -22,13 +22,18 @@ _pending: ContextVar[list[Event] | None] = ContextVar("pending_events", default=
 
 
 @contextmanager
-def change() -> Iterator[None]:
-    """A transaction. Its events join the chain as its last act, so the chain's lock is brief and cannot deadlock."""
+def change(*, savepoint: bool = True) -> Iterator[None]:
+    """A transaction. Its events join the chain as its last act, so the chain's lock is brief and cannot deadlock.
+
+    Inside another, and with no `savepoint`, an exception undoes that one too, even if it is caught.
+    """
     outer = _pending.get()
     events: list[Event] = []
     token = _pending.set(events)
     try:
-        with transaction.atomic():  # noqa: TID251
+        with writers.turn() as turn, transaction.atomic(savepoint=savepoint):  # noqa: TID251
+            if outer is None:
+                transaction.on_commit(turn.close)  # before the other hooks, which may be slow or write again
             try:
                 yield
             finally:
@@ -103,11 +108,10 @@ def _append(events: list[Event]) -> None:
     if connection.vendor == "postgresql":  # SQLite's transaction already holds the only write lock
         with connection.cursor() as cursor:
             # Deferred foreign-key checks take row locks. Run at commit, they would wait while holding the chain's.
-            cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
-            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_CHAIN_LOCK])
+            cursor.execute(f"SET CONSTRAINTS ALL IMMEDIATE; SELECT pg_advisory_xact_lock({_CHAIN_LOCK})")
     [(seq, previous)] = sql.rows("SELECT seq, hash FROM audit_event ORDER BY seq DESC LIMIT 1") or [(0, chain.GENESIS)]
     at = now()
     for offset, event in enumerate(events, 1):
         event.seq, event.at = seq + offset, at
         event.hash = previous = chain.link(previous, vars(event))
-    Event.objects.bulk_create(events)
+    sql.insert(*events)

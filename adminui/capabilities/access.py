@@ -1,17 +1,29 @@
 """Which sources an agent may use, and why not. Reads only the database."""
 
+from uuid import UUID
+
 from django.db.models import Exists, OuterRef, QuerySet
 
+from adminui.audit import sql
 from adminui.capabilities.models import Grant, Provider, Repository, Source, State
-from adminui.identity.models import Agent
+from adminui.identity.models import Agent, Tag
 from adminui.reasons import Refused
 from adminui.reasons import capabilities as reasons
 
 _STATE_REASONS = {State.REVOKED: reasons.SOURCE_REVOKED, State.REAUTHORIZE: reasons.REAUTHORIZE}
 
 
-def grants_of(agent: Agent) -> QuerySet[Grant]:
-    return Grant.objects.filter(revoked_at=None, tag_id__in=agent.tags.values("pk"))
+def grants_of(agent_id: UUID) -> QuerySet[Grant]:
+    return Grant.objects.filter(revoked_at=None, tag_id__in=Tag.objects.filter(agents=agent_id).values("pk"))
+
+
+@sql.prepared
+def _grants(agent_id: UUID, source_id: UUID) -> QuerySet[Grant]:
+    return grants_of(agent_id).filter(source=source_id).order_by("-allow_network", "pk")
+
+
+def widest_grant(agent: Agent, source: Source) -> Grant | None:
+    return next(iter(_grants(agent.pk, source.pk)), None)
 
 
 def why_unusable(source: Source) -> Refused | None:
@@ -22,8 +34,7 @@ def why_unusable(source: Source) -> Refused | None:
 
 
 def why_not(agent: Agent, source: Source) -> Refused | None:
-    current = Source.objects.annotate(granted=_granted(agent)).get(pk=source.pk)
-    return _verdict(current, granted=current.granted)
+    return _verdict(sql.get(Source, source.pk), granted=widest_grant(agent, source) is not None)
 
 
 def choices(agent: Agent) -> list[tuple[Provider | Repository, Refused | None]]:
@@ -34,14 +45,14 @@ def choices(agent: Agent) -> list[tuple[Provider | Repository, Refused | None]]:
 
 
 def provider_named(name: str) -> Provider:
-    if provider := Provider.objects.filter(name__iexact=_searchable(name)).first():
-        return provider
+    if found := sql.named(Provider, _searchable(name)):
+        return found[0]
     raise Refused(reasons.PROVIDER_UNKNOWN)
 
 
 def repository_named(name: str) -> Repository:
-    if repository := Repository.objects.filter(name__iexact=_searchable(name)).first():
-        return repository
+    if found := sql.named(Repository, _searchable(name)):
+        return found[0]
     raise Refused(reasons.REPOSITORY_UNKNOWN)
 
 
@@ -60,7 +71,7 @@ def about(source: Source) -> str:
 
 
 def _granted(agent: Agent) -> Exists:
-    return Exists(grants_of(agent).filter(source=OuterRef("pk")))
+    return Exists(grants_of(agent.pk).filter(source=OuterRef("pk")))
 
 
 def _verdict(source: Source, *, granted: bool) -> Refused | None:

@@ -6,6 +6,7 @@ behind is among `duties.of(run)`.
 
 from uuid import UUID
 
+from adminui.audit import sql
 from adminui.audit.models import Subject
 from adminui.capabilities import byok, copilot_tokens, repository_tokens, snapshots
 from adminui.capabilities.credential import Credential
@@ -18,7 +19,7 @@ __all__ = ["Credential", "redeem_model", "redeem_repository"]
 
 def redeem_model(reference: UUID | str | None, *, run: Subject) -> Credential:
     snapshot = snapshots.check(reference, run_id=run.id, purpose=Snapshot.Purpose.MODEL)
-    provider = Provider.objects.get(pk=snapshot.source_id)
+    provider = sql.get(Provider, snapshot.source_id)
     try:
         return copilot_tokens.credential(provider, snapshot, run) if provider.is_copilot else byok.credential(provider)
     finally:

@@ -1,11 +1,14 @@
 """The launcher's client for one pod: ours, or an upstream AgentHost."""
 
 import json
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -14,6 +17,7 @@ import requests
 from pydantic import SecretStr
 from requests.adapters import HTTPAdapter
 from urllib3.exceptions import ConnectTimeoutError, MaxRetryError
+from urllib3.util import create_urllib3_context
 
 from adminui.clients.http import session
 from adminui.clients.turnstream import TurnLimits, TurnStream
@@ -48,13 +52,26 @@ class PodTls:
     server_name: str = "agentweaver-agenthost"
 
 
+@lru_cache(maxsize=4)
+def _context(tls: PodTls, *digests: bytes) -> ssl.SSLContext:
+    """Loading the files costs as much as a handshake. Keyed by their digests, so a renewal is used at once."""
+    context = create_urllib3_context()
+    context.load_verify_locations(tls.ca)
+    context.load_cert_chain(tls.certificate, tls.key)
+    return context
+
+
 class _NamedPeer(HTTPAdapter):
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, tls: PodTls) -> None:
+        context = _context(tls, *(sha256(file.read_bytes()).digest() for file in (tls.ca, tls.certificate, tls.key)))
+        self._trust: dict[str, Any] = {"ssl_context": context, "assert_hostname": tls.server_name}
         super().__init__()
 
     def init_poolmanager(self, *args: Any, **kwargs: Any) -> None:
-        super().init_poolmanager(*args, **kwargs, assert_hostname=self._name)
+        super().init_poolmanager(*args, **kwargs, **self._trust)
+
+    def cert_verify(self, *request: object) -> None:
+        """It would add the public authorities to the context."""
 
 
 class AgentHostClient:
@@ -210,15 +227,13 @@ class AgentHostClient:
     def _session(self) -> requests.Session:
         http = session()
         if self._tls:
-            http.verify = str(self._tls.ca)
-            http.cert = (str(self._tls.certificate), str(self._tls.key))
-            http.mount("https://", _NamedPeer(self._tls.server_name))
+            http.mount("https://", _NamedPeer(self._tls))
         return http
 
 
 def _transport_reason(error: OSError) -> Reason | None:
     if not isinstance(error, requests.RequestException):
-        return reasons.POD_TLS_FAILED  # how requests reports a missing certificate file
+        return reasons.POD_TLS_FAILED  # a certificate file is missing or unreadable
     cause = error.args[0] if error.args else None
     if not isinstance(cause, MaxRetryError):
         return None

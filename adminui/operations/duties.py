@@ -10,7 +10,7 @@ from django.db import InterfaceError, OperationalError
 from django.db.models import F, QuerySet
 from django.utils.timezone import now
 
-from adminui.audit import log
+from adminui.audit import log, sql
 from adminui.audit.models import Subject
 from adminui.operations import queues
 from adminui.operations.events import OperationEvent
@@ -51,20 +51,21 @@ def owe(
     **data: Any,
 ) -> Duty:
     """The duty is held until `call_in`, or until `due_at`. Owing the same thing twice makes one duty."""
-    with log.change():
-        duty, created = Duty.objects.get_or_create(
-            kind=kind.name,
-            target=target,
-            closed_at=None,
-            defaults={"due_at": due_at, "expires_at": expires_at, "data": data, **Duty.about(subject)},
-        )
-        if created:
-            log.record(OperationEvent.DUTY_OPENED, subject, kind=kind.name, target=target)
+    duty = Duty(kind=kind.name, target=target, due_at=due_at, expires_at=expires_at, data=data, **Duty.about(subject))
+    with log.change(savepoint=False):
+        while not sql.insert(duty, on_conflict="DO NOTHING"):
+            if still_open := sql.find(Duty, kind=kind.name, target=target, closed_at=None):
+                return still_open[0]
+        log.record(OperationEvent.DUTY_OPENED, subject, kind=kind.name, target=target)
     return duty
 
 
 def of(subject: Subject) -> QuerySet[Duty]:
     return Duty.objects.filter(subject_id=str(subject.id)).order_by("id")
+
+
+def still_open(subject: Subject) -> list[Duty]:
+    return sql.find(Duty, subject_id=str(subject.id), closed_at=None)
 
 
 def call_in(duties: QuerySet[Duty]) -> None:

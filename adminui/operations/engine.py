@@ -5,11 +5,11 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.db import IntegrityError, InterfaceError, OperationalError
+from django.db import InterfaceError, OperationalError
 from django.db.models import QuerySet
 from django.utils.timezone import now
 
-from adminui.audit import actor, log
+from adminui.audit import actor, log, sql
 from adminui.audit.models import Subject
 from adminui.audit.text import storable
 from adminui.operations import queues
@@ -33,26 +33,28 @@ def start(
 ) -> Operation:
     """Call this in the transaction that records why. `data` must be JSON."""
     who = actor.current()
-    try:
-        with log.change():
-            operation = Operation.objects.create(
-                kind=kind.name,
-                exclusive=exclusive,
-                stepwise=stepwise,
-                data=data,
-                due_at=now() + RESEND_AFTER,
-                actor=who.name,
-                request_id=who.request_id,
-                **Operation.about(subject),
-            )
-    except IntegrityError:
-        raise Refused(general.OPERATION_IN_PROGRESS) from None
+    operation = Operation(
+        kind=kind.name,
+        exclusive=exclusive,
+        stepwise=stepwise,
+        data=data,
+        due_at=now() + RESEND_AFTER,
+        actor=who.name,
+        request_id=who.request_id,
+        **Operation.about(subject),
+    )
+    if not sql.insert(operation, on_conflict="DO NOTHING"):
+        raise Refused(general.OPERATION_IN_PROGRESS)
     _nudge(operation.pk, kind.name)
     return operation
 
 
 def of(subject: Subject) -> QuerySet[Operation]:
     return Operation.objects.filter(subject_id=str(subject.id)).order_by("id")
+
+
+def first_of(subject: Subject, kind: Kind) -> Operation | None:
+    return next(iter(sql.find(Operation, subject_id=str(subject.id), kind=kind.name)), None)
 
 
 def wake(operations: QuerySet[Operation]) -> None:
@@ -106,11 +108,11 @@ def void_leases() -> None:
 def run(operation_id: str) -> None:
     """Only one delivery of a message wins the lease; it runs consecutive steps until one waits or the list ends."""
     lease = uuid4()
-    free = Operation.objects.filter(pk=operation_id, state__in=[State.QUEUED, State.WAITING, State.PAUSED])
-    if not free.update(state=State.RUNNING, lease=lease, due_at=now() + LEASE, woken=False):
+    free = {"id": operation_id, "state": (State.QUEUED, State.WAITING, State.PAUSED)}
+    if not sql.update(Operation, free, state=State.RUNNING, lease=lease, due_at=now() + LEASE, woken=False):
         return
-    operation = Operation.objects.filter(pk=operation_id, lease=lease).first()
-    if operation is None:
+    operation = sql.by_id(Operation, operation_id)
+    if operation is None or operation.lease != lease:
         return
     with actor.acting_as(actor.Actor(operation.actor, operation.request_id)), Job(operation) as job:
         try:
@@ -199,6 +201,6 @@ def _park(job: Job, state: State, wait: Wait) -> None:
 def _end(operation: Operation, state: State, refusal: Refused | None) -> None:
     ending = {"state": state, "ended_at": now(), "updated_at": now(), **Operation.because(refusal)}
     ending |= dict.fromkeys(["lease", "due_at", "deadline", "exclusive"])
-    Operation.objects.filter(pk=operation.pk).update(**ending)
+    sql.update_row(operation, **ending)
     vars(operation).update(ending)
     KINDS[operation.kind].on_end(operation)

@@ -69,7 +69,7 @@ class Job:
 
     def save(self, **fields: Any) -> None:
         fields = {"data": self.data, "progress": self.operation.progress, "updated_at": now(), **fields}
-        if not sql.update(Operation, {"id": self.operation.pk, "lease": self._lease}, **fields):
+        if not sql.update_row(self.operation, {"lease": self._lease}, **fields):
             raise LeaseLost
 
 

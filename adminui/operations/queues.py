@@ -46,6 +46,7 @@ def make_app() -> Celery:
     app.conf.update(
         beat_schedule=_schedule,
         broker_connection_max_retries=None,
+        broker_transport="adminui.operations.inprocess:Transport" if in_memory() else None,
         broker_transport_options=_TRANSPORT_OPTIONS.get(transport, {}),
         task_default_queue=Queue.DEFAULT.value,
         task_ignore_result=True,

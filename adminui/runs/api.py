@@ -2,12 +2,12 @@ from typing import Annotated, Any
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.http import HttpRequest
-from django.shortcuts import get_object_or_404
+from django.http import Http404, HttpRequest
 from ninja import Header, Query, Router, Status
 
 from adminui.accounts.access import Bearer
 from adminui.accounts.roles import Permission
+from adminui.audit import sql
 from adminui.runs import asking, lists, release, turns
 from adminui.runs.models import Pod, Run, Turn
 from adminui.runs.schemas import PodOut, RunIn, RunOut, RunSummary, TurnIn, TurnOut
@@ -21,17 +21,15 @@ VIEW, START, STOP = Bearer(Permission.VIEW), Bearer(Permission.START), Bearer(Pe
 RequestKey = Annotated[str, Header(alias="Idempotency-Key", max_length=200, pattern=r"^[ -~]*$")]
 
 
-def _runs() -> QuerySet[Run]:
-    return Run.objects.prefetch_related("turns")
-
-
 def _run(run_id: UUID) -> Run:
-    return get_object_or_404(_runs(), pk=run_id)
+    if run := sql.by_id(Run, run_id):
+        return run
+    raise Http404
 
 
 @router.get("/runs", response=PageOut[RunSummary], auth=VIEW, openapi_extra=lists.RUNS.openapi)
 def list_runs(request: HttpRequest, paging: Query[Paging]) -> Any:
-    return lists.for_api(request, _runs(), **paging.model_dump())
+    return lists.for_api(request, Run.objects.prefetch_related("turns"), **paging.model_dump())
 
 
 @router.post("/runs", response={201: RunOut}, auth=START)

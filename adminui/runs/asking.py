@@ -3,11 +3,10 @@
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import IntegrityError
 from django.utils.text import Truncator
 from django.utils.timezone import now
 
-from adminui.audit import actor, log
+from adminui.audit import actor, log, sql
 from adminui.capabilities import access
 from adminui.capabilities.models import Repository
 from adminui.identity import gate
@@ -18,7 +17,7 @@ from adminui.reasons import runs as reasons
 from adminui.runs import pause, pools, release, turns
 from adminui.runs.events import RunEvent
 from adminui.runs.launch import LAUNCH, sources
-from adminui.runs.models import Run
+from adminui.runs.models import Run, Turn
 from adminui.runs.work import workspace
 
 _SAME_REQUEST = ("agent_id", "provider_name", "repository_name", "pool", "purpose", "retry_of_id")
@@ -60,17 +59,15 @@ def launch(
     workspace.choose(run, granted, base_branch=base_branch, read_only=read_only, directory=shared_directory)
     refusals = [pause.why_not(), gate.why_not(who), *(access.why_not(who, source) for source in chosen)]
     refusal = next(filter(None, refusals), None)
-    try:
-        with log.change():
-            run.save(force_insert=True)
-            run.turns.create(number=1, prompt=prompt, actor=run.launched_by)
-            _record_request(run)
-            if refusal:
-                release.end(run, Run.State.REFUSED, refusal)
-            else:
-                engine.start(LAUNCH, run.subject, stepwise=stepwise)
-    except IntegrityError:
-        return _earlier(run, prompt)
+    with log.change():
+        if not sql.insert(run, on_conflict="DO NOTHING"):
+            return _earlier(run, prompt)
+        sql.insert(Turn(run=run, number=1, prompt=prompt, actor=run.launched_by))
+        _record_request(run)
+        if refusal:
+            release.end(run, Run.State.REFUSED, refusal)
+        else:
+            engine.start(LAUNCH, run.subject, stepwise=stepwise)
     return run
 
 
@@ -96,10 +93,9 @@ def retry(run: Run, *, request_key: str | None = None) -> Run:
 
 
 def _agent_named(name: str) -> Agent:
-    agent = Agent.objects.filter(name__iexact=name.strip()).order_by("-pk").first()
-    if agent is None:
-        raise Refused(reasons.AGENT_UNKNOWN)
-    return agent
+    if found := sql.named(Agent, name.strip()):
+        return found[-1]
+    raise Refused(reasons.AGENT_UNKNOWN)
 
 
 def _record_request(run: Run) -> None:

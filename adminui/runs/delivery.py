@@ -3,7 +3,7 @@
 from django.conf import settings
 from pydantic import SecretStr
 
-from adminui.audit import log
+from adminui.audit import log, sql
 from adminui.capabilities import redemption
 from adminui.capabilities.models import Snapshot
 from adminui.clients.agenthost import AgentHostClient
@@ -32,7 +32,7 @@ def deliver(job: Job, run: Run) -> bool:
         pod = claims.connect(run)  # last, so that the pod is checked just before it is trusted
         freshness.require(pod, request, drafts)
         with job.write():
-            won = run.row.filter(configure_sent=False, pod_uid=run.pod_uid).update(configure_sent=True)
+            won = sql.update_row(run, {"configure_sent": False, "pod_uid": run.pod_uid}, configure_sent=True)
             if won:
                 credentials.note_handed(run.pk, handed)
                 receipts.file(drafts)
@@ -100,9 +100,8 @@ def _send(job: Job, run: Run, pod: AgentHostClient, request: ConfigureRequest) -
 
 
 def _confirm(job: Job, run: Run, *, directory: str) -> None:
-    sent = run.receipts.filter(pod_uid=run.pod_uid)
     with job.write():
-        if sent.filter(confirmed=False).update(confirmed=True):
-            expires_at = sent.get(purpose=Receipt.Purpose.MODEL).expires_at
-            run.row.update(working_directory=directory[:4096], credential_expires_at=expires_at)
+        if sql.update(Receipt, {"run": run.pk, "pod_uid": run.pod_uid, "confirmed": False}, confirmed=True):
+            [model] = (each for each in receipts.of_pod(run) if each.purpose == Receipt.Purpose.MODEL)
+            sql.update_row(run, working_directory=directory[:4096], credential_expires_at=model.expires_at)
             log.record(RunEvent.CONFIGURED, run.subject, pod_uid=run.pod_uid)

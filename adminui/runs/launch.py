@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.utils.timezone import now
 
-from adminui.audit import log
+from adminui.audit import log, sql
 from adminui.audit.chain import canonical
 from adminui.capabilities import access, snapshots
 from adminui.capabilities.models import Provider, Repository
@@ -20,9 +20,9 @@ from adminui.operations.models import Operation
 from adminui.reasons import Refused
 from adminui.reasons import pod as pod_reasons
 from adminui.reasons import runs as reasons
-from adminui.runs import claims, credentials, delivery, pools, release, turns
+from adminui.runs import claims, credentials, delivery, pools, receipts, release, turns
 from adminui.runs.events import RunEvent
-from adminui.runs.models import Run
+from adminui.runs.models import Run, Turn
 from adminui.runs.release import run_of
 from adminui.runs.work import publishing  # noqa: F401 (a worker must know its operations)
 
@@ -36,14 +36,15 @@ def prepare(job: Job) -> str:
     run = run_of(job)
     clearance = json.loads(canonical(dataclasses.asdict(gate.require(run.agent_id))))
     with job.write():
-        agent = Agent.objects.get(pk=run.agent_id)
+        agent = sql.get(Agent, run.agent_id)
         log.record(RunEvent.CLEARED, run.subject, **clearance)
         captured = [
             snapshots.capture(run.subject, agent, source, deadline=run.deadline)
             for source in sources(run.provider_name, run.repository_name)
         ]
-        run.row.update(clearance=clearance, snapshots={snapshot.purpose: str(snapshot.pk) for snapshot in captured})
-        run.row.update(network=captured[-1].grant.allow_network)  # the repository's grant, if there is one
+        references = {snapshot.purpose: str(snapshot.pk) for snapshot in captured}
+        network = captured[-1].grant.allow_network  # the repository's grant, if there is one
+        sql.update_row(run, clearance=clearance, snapshots=references, network=network)
         credentials.owe(run.subject)
     with job.write():  # once the duty has committed
         credentials.mint(run.pk)
@@ -59,7 +60,7 @@ def claim(job: Job) -> str:
         run.claim = claims.name_for(run, replacement=bool(job.data.get("replaced")))
         with job.write():
             claims.owe(run.claim, run.pool, run.subject)
-            run.row.update(claim=run.claim)
+            sql.update_row(run, claim=run.claim)
             log.record(RunEvent.CLAIMED, run.subject, pool=run.pool, claim=run.claim)
     claims.take(run, first_try=first_try)
     return f"From the pool `{run.pool}`."
@@ -67,7 +68,8 @@ def claim(job: Job) -> str:
 
 def _wait_for_room(run: Run) -> None:
     """Ids are ordered by time, so counting the older runs admits them in order with no lock."""
-    ahead = Run.objects.filter(ended_at=None, pk__lt=run.pk).count() - settings.MAX_LIVE_RUNS
+    [(older,)] = sql.rows("SELECT COUNT(*) FROM runs_run WHERE ended_at IS NULL AND id < %s", run.pk)
+    ahead = older - settings.MAX_LIVE_RUNS
     if ahead >= 0:
         place = Refused(reasons.NO_CAPACITY, f"This run is number {ahead + 1} in the queue.")
         raise Wait(place, retry_in=3, patience=timedelta(hours=1))
@@ -77,7 +79,7 @@ def resolve(job: Job) -> str:
     run = run_of(job)
     pod = pools.named(run.pool).resolve(run.claim)
     with job.write():
-        if run.row.filter(pod_uid="").update(pod_name=pod.name, pod_uid=pod.uid, cold_start=pod.cold):
+        if sql.update_row(run, {"pod_uid": ""}, pod_name=pod.name, pod_uid=pod.uid, cold_start=pod.cold):
             log.record(RunEvent.POD_PINNED, run.subject, pod=pod.name, pod_uid=pod.uid, cold_start=pod.cold)
     return f"`{pod.name}`, {'a cold start: the pool had no warm pod' if pod.cold else 'already warm'}."
 
@@ -100,13 +102,13 @@ def configure(job: Job) -> str:
     if job.data.get("replaced") and not run.configure_sent:
         run = _take_replacement(job, run)
     if delivery.deliver(job, run):
-        count = run.receipts.filter(pod_uid=run.pod_uid).count()
+        count = len(receipts.of_pod(run))
         return f"{count} credentials delivered once" + (", to a replacement pod." if job.data.get("replaced") else ".")
     if job.data.get("replaced"):
         raise Refused(pod_reasons.CONFIGURE_REPLY_LOST)
     with job.write():
         job.data["replaced"] = run.claim
-        run.row.update(claim="", pod_name="", pod_uid="", configure_sent=False)
+        sql.update_row(run, claim="", pod_name="", pod_uid="", configure_sent=False)
         log.record(RunEvent.POD_REPLACED, run.subject, Refused(pod_reasons.CONFIGURE_REPLY_LOST), pod_uid=run.pod_uid)
     return configure(job)
 
@@ -124,7 +126,7 @@ def register(job: Job) -> str:
     run = run_of(job)
     endpoint = claims.connect(run).url
     with job.write():
-        run.row.update(endpoint=endpoint)
+        sql.update_row(run, endpoint=endpoint)
     return f"`{endpoint}`" + (f", working in `{run.working_directory}`." if run.working_directory else ".")
 
 
@@ -133,9 +135,9 @@ def _launch_ended(operation: Operation) -> None:
     if operation.refusal:
         release.end(run, Run.State.REFUSED, operation.refusal)
         return
-    run.row.update(launched_at=now())
+    sql.update_row(run, launched_at=now())
     log.record(RunEvent.LAUNCHED, run.subject, endpoint=run.endpoint)
-    turns.start(run, run.turns.get())
+    turns.start(run, sql.find(Turn, run=run.pk)[0])
 
 
 LAUNCH = Kind(

@@ -161,10 +161,6 @@ class Turn(HasReason):
         constraints = [models.UniqueConstraint(fields=["run", "number"], name="turn_numbers")]
 
     @property
-    def row(self) -> models.QuerySet["Turn"]:
-        return Turn.objects.filter(pk=self.pk)
-
-    @property
     def took(self) -> timedelta | None:
         return self.ended_at - self.sent_at if self.ended_at and self.sent_at else None
 

@@ -1,6 +1,6 @@
 """The switch that stops all launches. Live runs go on."""
 
-from adminui.audit import actor, log
+from adminui.audit import actor, log, sql
 from adminui.audit.models import Subject
 from adminui.audit.text import storable
 from adminui.reasons import Refused
@@ -12,7 +12,7 @@ LAUNCHES = Subject("launches", "launches", "All launches")
 
 
 def current() -> Pause | None:
-    return Pause.objects.first()
+    return sql.by_id(Pause, 1)
 
 
 def why_not() -> Refused | None:

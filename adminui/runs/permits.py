@@ -2,6 +2,7 @@
 
 from django.utils.timezone import now
 
+from adminui.audit import sql
 from adminui.capabilities import snapshots
 from adminui.identity import gate
 from adminui.identity.models import Agent
@@ -24,7 +25,7 @@ def out_of_time(run: Run) -> Refused | None:
 
 def why_not(run: Run) -> Refused | None:
     """What the database alone can say, so a view may ask. Any of these lasts for the rest of the run."""
-    agent = Agent.objects.filter(pk=run.agent_id).first()
+    agent = sql.by_id(Agent, run.agent_id)
     return out_of_time(run) or (gate.why_not(agent) if agent else Refused(reasons.AGENT_UNKNOWN)) or _ungranted(run)
 
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import SecretStr
 
-from adminui.audit import log
+from adminui.audit import log, sql
 from adminui.runs.events import RunEvent
 from adminui.runs.models import Receipt, Run
 from adminui.secretstore import store
@@ -26,9 +26,14 @@ def draft(
     )
 
 
+def of_pod(run: Run) -> list[Receipt]:
+    return sql.find(Receipt, run=run.pk, pod_uid=run.pod_uid)
+
+
 def file(receipts: list[Receipt], event: RunEvent = RunEvent.SENDING) -> None:
     """Call this in the transaction that precedes the send."""
-    for receipt in Receipt.objects.bulk_create(receipts):
+    sql.insert(*receipts)
+    for receipt in receipts:
         log.record(
             event,
             receipt.run.subject,

@@ -29,10 +29,7 @@ _END_EVENTS: dict[str, RunEvent] = {
 
 
 def run_of(work: Job | Operation) -> Run:
-    run = sql.by_id(Run, work.subject.id)
-    if run is None:
-        raise Run.DoesNotExist
-    return run
+    return sql.get(Run, work.subject.id)
 
 
 def end(run: Run, outcome: Run.State = Run.State.RELEASED, why: Refused | None = None) -> None:
@@ -40,12 +37,11 @@ def end(run: Run, outcome: Run.State = Run.State.RELEASED, why: Refused | None =
     with log.change():
         work = engine.of(run.subject).filter(ended_at=None)
         list(work.select_for_update())  # a worker locks its operation and then the run: keep to that order
-        if not run.row.filter(state__in=Run.LIVE).update(
-            state=Run.State.RELEASING, outcome=outcome, idle_since=None, **Run.because(why)
-        ):
+        ending = {"state": Run.State.RELEASING, "outcome": outcome, "idle_since": None, **Run.because(why)}
+        if not sql.update_row(run, {"state": Run.LIVE}, **ending):
             return
-        run.refresh_from_db()
-        holds_something = duties.of(run.subject).filter(closed_at=None).exists()
+        vars(run).update(vars(sql.get(Run, run.pk)))
+        holds_something = duties.still_open(run.subject)
         if holds_something:
             log.record(RunEvent.ENDING, run.subject, why)
         engine.cancel(work, why or Refused(general.CANCELLED))

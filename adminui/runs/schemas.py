@@ -6,11 +6,13 @@ from uuid import UUID
 
 from ninja import Field, Schema
 
+from adminui.audit import sql
 from adminui.operations import engine, timeline
 from adminui.runs import transcript
 from adminui.runs.launch import LAUNCH
-from adminui.runs.models import Run, Turn
+from adminui.runs.models import Receipt, Run, Turn
 from adminui.runs.work import display
+from adminui.runs.work.models import ToolApproval
 from adminui.runs.work.schemas import ToolApprovalOut, ToolCallOut, may_read
 from adminui.web.schemas import Name, Resource, StepOut
 
@@ -102,12 +104,29 @@ class RunOut(RunSummary):
     receipts: list[ReceiptOut]
 
     @staticmethod
+    def resolve_answer(run: Run, context: dict[str, Any]) -> str | None:
+        return TurnOut.resolve_answer(RunOut.resolve_turns(run)[-1], context)
+
+    @staticmethod
+    def resolve_turns(run: Run) -> list[Turn]:
+        return sql.find(Turn, run=run.pk)
+
+    @staticmethod
+    def resolve_approvals(run: Run) -> list[ToolApproval]:
+        return sql.find(ToolApproval, run=run.pk)
+
+    @staticmethod
+    def resolve_receipts(run: Run) -> list[Receipt]:
+        return sql.find(Receipt, run=run.pk)
+
+    @staticmethod
     def resolve_launch_operation(run: Run) -> UUID | None:
-        return engine.of(run.subject).filter(kind=LAUNCH.name).values_list("pk", flat=True).first()
+        launch = engine.first_of(run.subject, LAUNCH)
+        return launch.pk if launch else None
 
     @staticmethod
     def resolve_steps(run: Run) -> list[timeline.StepView]:
-        launch = engine.of(run.subject).filter(kind=LAUNCH.name).first()
+        launch = engine.first_of(run.subject, LAUNCH)
         return timeline.steps(launch) if launch else []
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from itertools import groupby
 
+from adminui.audit import sql
 from adminui.clients.turnstream import Delta, Finished, Notice, TurnEvent, Usage
 from adminui.operations.job import Job, held
 from adminui.runs.models import Chunk, Entry, Turn
@@ -18,7 +19,7 @@ _KEEP_ALIVES = ("_pending", ".heartbeat")
 def entries(turn: Turn) -> list[Entry]:
     if turn.ended_at:
         return list(turn.transcript)
-    return _joined(entry for chunk in turn.chunks.order_by("id").values_list("entries", flat=True) for entry in chunk)
+    return _joined(entry for chunk in sql.find(Chunk, turn=turn.pk) for entry in chunk.entries)
 
 
 def answer(turn: Turn) -> str:
@@ -74,7 +75,8 @@ class Recorder:
     def finish(self) -> None:
         self._scrub_deltas()
         self._add_text(self._scrubber.finish())
-        self._save()
+        if self._unsaved or (self.input_tokens, self.output_tokens) != self._saved_tokens:
+            self._save()
 
     def _scrub_deltas(self) -> None:
         if self._deltas:
@@ -88,8 +90,8 @@ class Recorder:
     def _save(self) -> None:
         tokens = (self.input_tokens, self.output_tokens)
         with self._job.write():
-            Chunk.objects.create(turn=self._turn, entries=_joined(self._unsaved))
+            sql.insert(Chunk(turn=self._turn, entries=_joined(self._unsaved)))
             if tokens != self._saved_tokens:
-                self._turn.row.update(input_tokens=self.input_tokens, output_tokens=self.output_tokens)
+                sql.update_row(self._turn, input_tokens=self.input_tokens, output_tokens=self.output_tokens)
         self._unsaved, self._saved_tokens = [], tokens
         self._save_at = time.monotonic() + max(SAVE_EVERY, len(held()) / MOST_SAVES_A_SECOND)

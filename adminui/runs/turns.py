@@ -2,7 +2,7 @@
 
 from django.utils.timezone import now
 
-from adminui.audit import actor, log
+from adminui.audit import actor, log, sql
 from adminui.audit.text import storable
 from adminui.capabilities.models import Provider, Snapshot
 from adminui.clients.agenthost import AgentHostClient
@@ -63,7 +63,7 @@ def follow_up(run: Run, *, prompt: str, request_key: str | None = None) -> Turn:
 
 
 def start(run: Run, turn: Turn) -> None:
-    run.row.update(state=Run.State.RUNNING, idle_since=None)
+    sql.update_row(run, state=Run.State.RUNNING, idle_since=None)
     log.record(RunEvent.TURN_REQUESTED, run.subject, turn=turn.number)
     engine.start(TURN, run.subject, turn=str(turn.pk))
 
@@ -77,8 +77,14 @@ def cancel(run: Run) -> None:
             release.end(run, why=Refused(general.CANCELLED))
 
 
+def _turn_of(work: Job | Operation) -> Turn:
+    turn = sql.get(Turn, work.data["turn"])
+    turn.run = release.run_of(work)
+    return turn
+
+
 def send(job: Job) -> str:
-    turn = Turn.objects.select_related("run").get(pk=job.data["turn"])
+    turn = _turn_of(job)
     run = turn.run
     if turn.state == Turn.State.QUEUED:
         permits.require(run)
@@ -102,7 +108,7 @@ def send(job: Job) -> str:
 def _open(job: Job, turn: Turn, pod: AgentHostClient) -> TurnStream:
     run, token = turn.run, credentials.turn_token(turn.run_id)
     with job.write():
-        won = turn.row.filter(state=Turn.State.QUEUED).update(state=Turn.State.STREAMING, sent_at=now())
+        won = sql.update_row(turn, {"state": Turn.State.QUEUED}, state=Turn.State.STREAMING, sent_at=now())
         if won:
             log.record(RunEvent.TURN_SENT, run.subject, turn=turn.number, pod_uid=run.pod_uid)
         else:
@@ -110,10 +116,11 @@ def _open(job: Job, turn: Turn, pod: AgentHostClient) -> TurnStream:
     if not won:
         # An earlier worker may have sent it. Ask for it again from the start, as the scrubber must see all of it.
         return pod.reattach(token, run_id=str(run.pk), message_id=turn.pk.hex, after=0, limits=_LIMITS)
+    snapshot = sql.get(Snapshot, run.snapshots[Snapshot.Purpose.MODEL])
     setup = TurnSetup(
         run_id=str(run.pk),
         working_directory=run.working_directory,
-        model_id=Provider.objects.filter(snapshots=run.snapshots[Snapshot.Purpose.MODEL]).get().model,
+        model_id=sql.get(Provider, snapshot.source_id).model,
         agent_name=run.agent_name,
         user_id=run.launched_by,
         is_revision=turn.number > 1,
@@ -124,18 +131,18 @@ def _open(job: Job, turn: Turn, pod: AgentHostClient) -> TurnStream:
 
 
 def _turn_ended(operation: Operation) -> None:
-    turn = Turn.objects.select_related("run").get(pk=operation.data["turn"])
+    turn = _turn_of(operation)
     run, refusal, was_sent = turn.run, operation.refusal, turn.sent_at is not None
     if operation.state == Operation.State.CANCELLED:
         state = Turn.State.CANCELLED
     else:
         state = Turn.State.COMPLETED if not refusal else Turn.State.FAILED if was_sent else Turn.State.REFUSED
-    turn.row.update(state=state, ended_at=now(), transcript=transcript.close(turn), **Turn.because(refusal))
+    sql.update_row(turn, state=state, ended_at=now(), transcript=transcript.close(turn), **Turn.because(refusal))
     tokens = {"input_tokens": turn.input_tokens, "output_tokens": turn.output_tokens}
     log.record(RunEvent.TURN_ENDED, run.subject, refusal, turn=turn.number, state=state.value, **tokens)
 
     if state == Turn.State.CANCELLED and was_sent:
-        if run.row.filter(state=Run.State.RUNNING).update(state=Run.State.STOPPING):
+        if sql.update_row(run, {"state": Run.State.RUNNING}, state=Run.State.STOPPING):
             engine.start(STOP_TURN, run.subject, turn=str(turn.pk))
     elif refusal is None or state == Turn.State.CANCELLED:
         _become_ready(run)
@@ -149,7 +156,7 @@ def _turn_ended(operation: Operation) -> None:
 
 
 def _become_ready(run: Run) -> None:
-    run.row.filter(state__in=Run.CONFIGURED).update(state=Run.State.READY, idle_since=now())
+    sql.update_row(run, {"state": Run.CONFIGURED}, state=Run.State.READY, idle_since=now())
 
 
 def stop_in_pod(job: Job) -> str:

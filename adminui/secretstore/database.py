@@ -20,7 +20,7 @@ _KEY_LOCK = 0x7761726D6B657973
 @contextmanager
 def holding_keys(*, alone: bool = False) -> Iterator[None]:
     """A transaction. A rotation holds the keys alone, so no writer commits under a key that it has left behind."""
-    with log.change():
+    with log.change(savepoint=False):
         if connection.vendor == "postgresql":  # SQLite's transaction already holds the only write lock
             with connection.cursor() as cursor:
                 cursor.execute(f"SELECT pg_advisory_xact_lock{'' if alone else '_shared'}(%s)", [_KEY_LOCK])
@@ -58,9 +58,7 @@ class DatabaseStore:
     def put(self, name: str, secret: SecretStr) -> None:
         with holding_keys():
             row = SealedSecret(name=name, sealed=seal(name, secret.get_secret_value().encode()))
-            SealedSecret.objects.bulk_create(
-                [row], update_conflicts=True, unique_fields=["name"], update_fields=["sealed", "stored_at"]
-            )
+            sql.insert(row, on_conflict="(name) DO UPDATE SET sealed = excluded.sealed, stored_at = excluded.stored_at")
 
     def find(self, name: str) -> SecretStr | None:
         plain = _read(name)

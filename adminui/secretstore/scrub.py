@@ -45,10 +45,13 @@ class Scrubber:
         values = (secret.get_secret_value() for secret in secrets)
         spellings = {spelling for value in values if len(value) >= SHORTEST for spelling in _spellings(value)}
         self._spellings = sorted({*spellings, *self._spellings}, key=len, reverse=True)
-        self._pattern = re.compile("|".join(map(re.escape, self._spellings)) or "(?!)")
+
+    def _pattern(self, text: str) -> re.Pattern[str]:
+        """Of only the spellings that are there, which is nearly always none: compiling them all takes milliseconds."""
+        return re.compile("|".join([re.escape(each) for each in self._spellings if each in text]) or "(?!)")
 
     def text(self, text: str) -> str:
-        return storable(self._pattern.sub(MASK, text))
+        return storable(self._pattern(text).sub(MASK, text))
 
     def json(self, value: Any) -> Any:
         match value:
@@ -64,7 +67,7 @@ class Scrubber:
         """The part of a stream that is safe to save. A tail that may grow into a secret is held back."""
         text = self._held + chunk
         cut = self._open_tail(text)
-        for match in self._pattern.finditer(text):
+        for match in self._pattern(text).finditer(text):
             if match.start() < cut < match.end():
                 cut = match.start()
         self._held = text[cut:]

@@ -60,7 +60,7 @@ def test_a_stream_that_does_not_end_well_is_a_failed_turn_and_is_not_resent(laun
 def test_a_turn_that_a_dead_worker_may_have_sent_is_never_sent_again(launch, pod, worker):
     run = launch()
     turn = turns.follow_up(run, prompt="Perhaps sent.")
-    turn.row.update(state="streaming", sent_at=now())
+    Turn.objects.filter(pk=turn.pk).update(state="streaming", sent_at=now())
     worker.drain()
     assert (outcome(run), len(pod.turns)) == (("failed", "turn_not_replayable"), 1)
 

@@ -125,7 +125,7 @@ def agent_report(request: HttpRequest, pk: UUID) -> HttpResponse:
         "form": evidence.period_form(request),
         "since": since,
         "until": until,
-        "grants": access.grants_of(agent).select_related("source"),
+        "grants": access.grants_of(agent.pk).select_related("source"),
         "findings": agent.findings.order_by("pk"),
         "runs": _newest(proof.judged(runs)),
         "events": _newest(events.exclude(code=AuditEvent.REPORT_EXPORTED)),

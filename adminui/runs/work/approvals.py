@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils.timezone import now
 
-from adminui.audit import actor, log
+from adminui.audit import actor, log, sql
 from adminui.operations import engine
 from adminui.operations.job import Job
 from adminui.operations.kinds import Kind, Step, Wait
@@ -83,7 +83,7 @@ def time_out(approval: ToolApproval) -> None:
 
 def withdraw(run: Run) -> None:
     """Its turn is over, so nothing waits for an answer."""
-    for approval in waiting().filter(run=run):
+    for approval in sql.find(ToolApproval, run=run.pk, state=State.WAITING):
         _close(approval, State.WITHDRAWN)
 
 
