@@ -1,6 +1,9 @@
+from collections import Counter
+
 import jsonschema
 from django.test import Client
 from playwright.sync_api import expect
+from pydantic import BaseModel
 
 from adminui.accounts import tokens
 from tests.fixtures.people import person
@@ -36,3 +39,12 @@ def test_the_page_sends_a_request_and_loads_nothing_from_elsewhere(browse, origi
     page.locator(".execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text('"auditor"')
     assert [url for url in asked if not url.startswith((origin, "data:"))] == []
+
+
+def test_no_two_shapes_share_a_name_as_the_description_would_give_one_for_both(database):
+    def below(base):
+        return {shape for each in base.__subclasses__() for shape in (each, *below(each))}
+
+    described = Client().get("/api/v1/openapi.json").json()["components"]["schemas"]
+    names = Counter(shape.__name__ for shape in below(BaseModel) if shape.__module__.startswith("adminui."))
+    assert [name for name in described if names[name] > 1] == []

@@ -84,7 +84,7 @@ class AgeIn(Schema):
     days: Annotated[int, Field(ge=0, le=erasing.MOST_DAYS, description="Runs that ended longer ago than this.")]
 
 
-class PreviewOut(Schema):
+class ErasurePreviewOut(Schema):
     count: Annotated[int, Field(description=f"Counting stops one past {erasing.MOST_COUNTED}.")]
 
 
@@ -156,7 +156,7 @@ def period_evidence(request: HttpRequest) -> HttpResponseBase:
     return evidence.export_period(*evidence.period(request))
 
 
-@router.get("/audit/erasures/preview", response=PreviewOut, auth=ADMINISTER)
+@router.get("/audit/erasures/preview", response=ErasurePreviewOut, auth=ADMINISTER)
 def preview_erasure(request: HttpRequest, age: Query[AgeIn]) -> dict[str, int]:
     return {"count": erasing.count(erasing.cutoff(age.days))}
 

@@ -49,7 +49,7 @@ class SignerIn(Schema):
     signer: Name
 
 
-class GrantIn(Schema):
+class ExportGrantIn(Schema):
     tag_id: UUID
     columns: list[Name]
     open_boundaries: bool = False
@@ -61,7 +61,7 @@ class BoundaryIn(Schema):
     columns: list[Name]
 
 
-class GrantOut(Schema):
+class ExportGrantOut(Schema):
     policy_id: str = Field(validation_alias="policy.id")
     tag_id: UUID = Field(validation_alias="tag.id")
     column: str
@@ -101,7 +101,7 @@ class ProbeOut(CheckOut):
     reason: ReasonOut | None
 
 
-class ProofOut(Resource):
+class ExportProofOut(Resource):
     agent_id: UUID
     scope: str
     policy_ids: list[str]
@@ -158,14 +158,14 @@ def set_signer(request: HttpRequest, body: SignerIn) -> Vault:
     return vault.of(session.connected())
 
 
-@router.get("/secrets/grants", response=list[GrantOut], auth=VIEW)
+@router.get("/secrets/grants", response=list[ExportGrantOut], auth=VIEW)
 def list_export_grants(request: HttpRequest) -> list[policies.Grant]:
     """To withdraw one, delete its policy."""
     return policies.grants(Directory.load())
 
 
 @router.post("/secrets/grants", response={202: OperationOut}, auth=ADMINISTER)
-def grant_export(request: HttpRequest, body: GrantIn) -> Operation:
+def grant_export(request: HttpRequest, body: ExportGrantIn) -> Operation:
     tag = get_object_or_404(Tag, pk=body.tag_id)
     return granting.grant(tag, columns=body.columns, open_boundaries=body.open_boundaries)
 
@@ -199,23 +199,23 @@ def undo_export_change(request: HttpRequest, policy_id: UUID, body: Seen) -> Ope
     return granting.undo_change(str(policy_id), body.digest)
 
 
-@router.get("/secrets/proofs", response=PageOut[ProofOut], auth=VIEW)
+@router.get("/secrets/proofs", response=PageOut[ExportProofOut], auth=VIEW)
 def list_export_proofs(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
     return paging.page(ExportProof.objects.select_related("agent"))
 
 
-@router.post("/secrets/proofs", response={202: ProofOut}, auth=START)
+@router.post("/secrets/proofs", response={202: ExportProofOut}, auth=START)
 def prove_exports(request: HttpRequest, body: ProofIn) -> ExportProof:
     agent = get_object_or_404(Agent, name__iexact=body.agent.strip())
     return proving.prove(agent, Wishes(**body.model_dump(exclude={"agent"})))
 
 
-@router.get("/secrets/proofs/{uuid:id}", response=ProofOut, auth=VIEW)
+@router.get("/secrets/proofs/{uuid:id}", response=ExportProofOut, auth=VIEW)
 def get_export_proof(request: HttpRequest, id: UUID) -> ExportProof:
     return get_object_or_404(ExportProof, pk=id)
 
 
-@router.post("/secrets/proofs/{uuid:id}/cancel", response=ProofOut, auth=STOP)
+@router.post("/secrets/proofs/{uuid:id}/cancel", response=ExportProofOut, auth=STOP)
 def cancel_export_proof(request: HttpRequest, id: UUID) -> ExportProof:
     proving.cancel(get_object_or_404(ExportProof, pk=id))
     return ExportProof.objects.get(pk=id)
