@@ -8,7 +8,6 @@ from django.template.defaultfilters import pluralize
 from adminui.console.health import readings
 from adminui.identity.models import Agent, Approval
 from adminui.operations.models import Duty
-from adminui.reasons import upkeep
 from adminui.runs.work import approvals
 
 MOST_AGENTS = 5
@@ -37,7 +36,7 @@ def _health() -> Iterator[Concern]:
             )
     if expiring := readings.expiring():
         title = f"{_count(len(expiring), 'credential')} near expiry"
-        yield Concern("warn", title, upkeep.CREDENTIAL_NEAR_EXPIRY.action, "/health/")
+        yield Concern("warn", title, "Replace each before it expires.", "/health/")
 
 
 def _agents(agents: list[Agent]) -> Iterator[Concern]:

@@ -21,9 +21,6 @@ NOTE_NEEDED = Reason(
 READING_STALE = Reason(
     "reading_stale", "This has not been read lately.", "Check that the beat and a worker are alive.", role="admin"
 )
-CREDENTIAL_NEAR_EXPIRY = Reason(
-    "credential_near_expiry", "A credential expires soon.", "Replace it before then.", role="admin"
-)
 
 WEBHOOK_URL_INVALID = Reason(
     "webhook_url_invalid",

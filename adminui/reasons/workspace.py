@@ -80,7 +80,6 @@ NO_PATCH = Reason("no_patch", "This run has no unpushed changes saved.", "Look a
 # The repository
 
 NOTHING_TO_PUSH = Reason("nothing_to_push", "The run has changed nothing.", "Ask the agent for a change first.")
-BRANCH_NOT_PUSHED = Reason("branch_not_pushed", "The run's branch is not pushed yet.", "Push it first.")
 REPOSITORY_TOKEN_REJECTED = Reason(
     "pod_repository_token_rejected",
     "GitHub did not accept the run's repository token. It lasts an hour, and ends with its grant.",
@@ -136,7 +135,6 @@ BY_POD_CODE: dict[str, Reason] = {
     WorkFailure.UNREADABLE: CHANGES_UNREADABLE,
     WorkFailure.TOO_LARGE: CHANGES_TOO_LARGE,
     WorkFailure.NOTHING_TO_PUSH: NOTHING_TO_PUSH,
-    WorkFailure.NOT_PUSHED: BRANCH_NOT_PUSHED,
     WorkFailure.TOKEN_REJECTED: REPOSITORY_TOKEN_REJECTED,
     WorkFailure.UNREACHABLE: REPOSITORY_UNREACHABLE,
     WorkFailure.PUSH_REJECTED: PUSH_REJECTED,
