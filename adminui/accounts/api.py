@@ -22,7 +22,7 @@ from adminui.web.schemas import Name, PageOut, Paging
 router = Router(tags=["people"])
 VIEW, ADMINISTER = Bearer(Permission.VIEW), Bearer(Permission.ADMINISTER)
 
-Password = Annotated[SecretStr, Field(max_length=1024)]
+Password = Annotated[SecretStr, Field(max_length=16384)]
 
 
 class PersonIn(Schema):

@@ -81,8 +81,15 @@ def unreadable(request: HttpRequest, error: Exception) -> HttpResponse:
 @api.exception_handler(ValidationError)
 def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
     """Names each field and its fault, and never quotes a value: it may be a secret."""
-    faults = " ".join(f"`{fault['loc'][-1]}`: {fault['msg']}." for fault in error.errors[:10])
+    faults = " ".join(f"`{fault['loc'][-1]}`: {_said(fault)}." for fault in error.errors[:10])
     return errors.show(request, Refused(general.INVALID_INPUT, masked(faults)))
+
+
+def _said(fault: dict[str, Any]) -> str:
+    """pydantic counts a secret's characters as items, and tells how many it has."""
+    if fault["type"] == "too_long" and fault["ctx"]["field_type"] == "Value":
+        return f"String should have at most {fault['ctx']['max_length']} characters"
+    return str(fault["msg"])
 
 
 @api.exception_handler(Exception)
