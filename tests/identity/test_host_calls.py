@@ -48,27 +48,28 @@ def test_an_unknown_key_learns_nothing_and_stores_nothing(organization, new_host
     assert everything_stored() == before
 
 
-def test_stamps_over_other_bytes_or_by_another_key_are_refused(organization, worker, turnkey, new_host):
-    host = new_host()
-    agents.provision(name="helper", public_key=host.public_key)
+def test_stamps_over_other_bytes_or_by_another_key_are_refused(organization, worker, turnkey, new_host, make_agent):
+    host, other = new_host(), make_agent("other")
+    agent, _ = agents.provision(name="helper", public_key=host.public_key)
     worker.drain()
     challenge = host.console.call(host.key, HELLO).agent.challenge
     good = _answer(challenge, host.key)
     turnkey.requests.clear()
     for answer, code in [
         (_answer(challenge, turnkey.root_key), "host_stamps_wrong"),
+        (_answer(challenge, other.local_host.key), "host_stamps_wrong"),
         (_answer(challenge.model_copy(update={"user_id": organization.user_id}), host.key), "host_stamps_wrong"),
         (good.model_copy(update={"probe_key": Key.generate().public_key}), "host_stamps_wrong"),
         (good.model_copy(update={"timestamp_ms": int(time.time() - 600) * 1000}), "host_clock_wrong"),
     ]:
         assert host.console.call(host.key, HELLO.model_copy(update={"answer": answer})).refusal.code == code
     worker.drain()
-    assert (Acceptance.objects.get().answered_at, turnkey.requests.total()) == (None, 0)
+    assert (agent.acceptances.get().answered_at, turnkey.requests.total()) == (None, 0)
 
     host.console.call(host.key, HELLO.model_copy(update={"answer": good}))
     assert len(store.names("acceptance/")) == 1
     assert good.stamps[0].get_secret_value() not in everything_stored()
-    agents.cancel(Acceptance.objects.get().agent)
+    agents.cancel(agent)
     worker.skip_ahead()
     assert store.names("acceptance/") == []
 

@@ -42,8 +42,11 @@ def run_on_a_strict_pod(world, configure=(), turn=("echo",), **options):
     return run
 
 
-def run_with_a_repository(world):
-    run_on_a_strict_pod(world, repository="acme/website")
+def publish_from_a_real_pod(world):
+    """Git and the pod's own client carry the repository token."""
+    run = world.launch(work.call("write_file", path="new.txt", content=_name()), repository="acme/website")
+    world.post(f"/runs/{run.pk}/pull-request")
+    world.release(run)
 
 
 def fail_a_turn(world, code):
@@ -139,7 +142,7 @@ def keep_house(world):
 
 BY_REMOTE = {
     "model": [try_provider, run_on_a_real_pod],
-    "github": [run_with_a_repository, refresh_copilot, enter_app_key, create_app],
+    "github": [publish_from_a_real_pod, refresh_copilot, enter_app_key, create_app],
     "receiver": [report],
     "turnkey": [read_back, add_tag, import_secret, prove],
 }

@@ -4,12 +4,23 @@ from collections import Counter
 
 import pytest
 
-from adminui.reasons import by_subject, catalogue
+from adminui.reasons import catalogue
 
 # Tests that themselves write a secret where the product never would, and why.
 DELIBERATE = {"test_names_that_look_alike_stay_apart_and_are_listed_as_given": "each value is its own name"}
+# Reasons that no watched test can drive, and why.
+CANNOT_BE_DRIVEN = {}
 
 leaks, reasons, totals = [], set(), Counter()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--every-reason", action="store_true", help="fail unless the watched tests drive every reason")
+
+
+def pytest_configure(config):
+    if config.getoption("numprocesses", None):
+        raise pytest.UsageError("The watch sees only its own process. Leave out -n.")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -29,16 +40,26 @@ def pytest_runtest_protocol(item):
     return result
 
 
+def gaps(driven):
+    """An excuse that is no longer needed is one too."""
+    undriven = catalogue().keys() - driven
+    return [
+        *(f"No test drove {code}." for code in catalogue() if code in undriven - CANNOT_BE_DRIVEN.keys()),
+        *(f"Take {code} out of CANNOT_BE_DRIVEN." for code in CANNOT_BE_DRIVEN if code not in undriven),
+    ]
+
+
+def faults(config):
+    return leaks + (gaps(reasons) if config.getoption("every_reason") else [])
+
+
 def pytest_sessionfinish(session):
-    if leaks:
+    if faults(session.config):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
-def pytest_terminal_summary(terminalreporter):
+def pytest_terminal_summary(terminalreporter, config):
     terminalreporter.section("leak sweep")
-    lines = [f"Searched: {dict(totals)}", f"Reasons driven: {len(reasons)} of {len(catalogue())}. Not driven:"]
-    for subject, defined in by_subject().items():
-        missed = [reason.code for reason in defined if reason.code not in reasons]
-        lines.append(f"  {subject}, {len(missed)} of {len(defined)}: {' '.join(missed)}")
-    for line in (*lines, *leaks, f"Leaks: {len(leaks)}"):
+    summary = f"Searched: {dict(totals)}\nReasons driven: {len(reasons)} of {len(catalogue())}. Leaks: {len(leaks)}"
+    for line in (*faults(config), summary):
         terminalreporter.line(line)

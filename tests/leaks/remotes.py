@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse, Response
 
 from adminui.demo.standins.server import LoopbackServer
 
-CREDENTIAL_HEADERS = ("authorization", "x-stamp", "x-api-key", "api-key", "x-team-token")
+CREDENTIAL_HEADERS = ("authorization", "x-stamp", "x-api-key", "api-key", "x-team-token", "x-vault-token")
 
 
 class Bystander:

@@ -17,21 +17,23 @@ from tests.leaks.haystack import Haystack
 
 ROOT = f"{Path(__file__).parents[2]}/"
 PRODUCT = (f"{ROOT}adminui/", f"{ROOT}agenthost/")
+NO_ORIGIN = ("adminui/audit/models", "adminui/demo")
+"""These read a stored refusal back, or make sample data."""
 
 
 class Watch(logging.Handler):
     def __init__(self, patch):
         super().__init__()
-        self.seen, self.secrets, self.reasons = Haystack(), {}, set()
+        self.seen, self.secrets = Haystack(), {}
         self._patch = patch
         self._before(SecretStr, "__init__", lambda _, secret_value: self.plant(secret_value, _caller()))
         self._before(store, "put", lambda name, secret: self.plant(secret.get_secret_value(), f"the store's {name}"))
-        self._before(Refused, "__init__", self._refused)
         self._before(CursorWrapper, "_execute", self._statement)
         self._before(CursorWrapper, "_executemany", self._statement)
         self._before(queues._sender, "submit", lambda _, *message: self.seen.add("broker message", "", message))
         # Sessions and flash messages are compressed, which would hide a secret from the search.
         self._before(signing.Signer, "sign_object", lambda _, value, **options: self.seen.add("session", "", value))
+        self._watch_refusals()
         self._watch_replies()
         self._watch_logs()
 
@@ -54,12 +56,28 @@ class Watch(logging.Handler):
 
         self._patch.setattr(owner, name, noted)
 
-    def _refused(self, refusal, reason, detail=""):
-        self.seen.add("refusal", reason.code, detail)
-        source = _caller()
-        is_new = source.startswith(("adminui", "agenthost")) and not source.startswith("adminui/audit/models")
-        if is_new and reason.code in catalogue():
-            self.reasons.add(reason.code)
+    @property
+    def reasons(self):
+        """Of refusals that were raised, saved or shown. One that is only kept ready for a timeout does not count."""
+        used = (each for each in self._made if each.__traceback__ or hasattr(each, "was_read"))
+        return {each.reason.code for each in used} & catalogue().keys()
+
+    def _watch_refusals(self):
+        self._made = []
+
+        def made(refusal, reason, detail=""):
+            self.seen.add("refusal", reason.code, detail)
+            source = _caller()
+            if source.startswith("adminui/") and not source.startswith(NO_ORIGIN):
+                self._made.append(refusal)
+
+        def read(refusal):
+            refusal.was_read = True
+            return vars(refusal)["detail"]
+
+        self._before(Refused, "__init__", made)
+        detail = property(read, lambda refusal, text: vars(refusal).update(detail=text))
+        self._patch.setattr(Refused, "detail", detail, raising=False)
 
     def _statement(self, cursor, sql, values=None, *more):
         if sql.startswith(("INSERT", "UPDATE")):
