@@ -1,5 +1,6 @@
 """The stand-in model and GitHub, and one source of each kind."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -52,6 +53,8 @@ def quick_model() -> Iterator[None]:
 
 
 def start(running: ExitStack) -> None:
+    # The test of `wrong-key` is meant to fail, and its page says so. In the terminal it would read as a fault.
+    logging.getLogger("agenthost.models").setLevel(logging.ERROR)
     _urls["model"] = stage.serve("model", model().app, moved=_follow)
     _urls["github"] = stage.serve("github", github().app, moved=_follow)
 
