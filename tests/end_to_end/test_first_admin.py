@@ -43,10 +43,7 @@ def first_admin(serve, sign_in):
 
 def follow_the_checklist(page, stand_in, host, model, prompt):
     def next_errand(title):
-        page.goto("/")
-        errand = page.locator("#errands li.pending a").first
-        expect(errand).to_contain_text(title)
-        errand.click()
+        page.locator("#next-errand").get_by_role("link", name=title).click()
 
     def send(button, fields):
         for label, text in fields.items():
@@ -54,7 +51,7 @@ def follow_the_checklist(page, stand_in, host, model, prompt):
         page.get_by_role("button", name=button, exact=True).click()
 
     state = page.locator("h1 .state")
-    next_errand("Connect your Turnkey")
+    page.locator("#errands").get_by_role("link", name="Start").click()
     send("Make Warmgate's key", {})
     turnkey = stand_in("turnkey", "--root-public-key", page.locator("#register pre").inner_text())
     where = {"Organization id": turnkey["organizationId"], "Turnkey's address": turnkey["url"]}

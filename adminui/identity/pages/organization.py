@@ -63,10 +63,11 @@ def organization_page(request: HttpRequest) -> HttpResponse:
 
 def _last_typed(attempt: Operation | None) -> dict[str, Any]:
     saved = Organization.objects.first() or Organization()
+    rate = saved.requests_per_second
+    typed = {"organization_id": saved.turnkey_id, "base_url": saved.base_url, "requests_per_second": rate}
     if attempt and attempt.state != Operation.State.DONE:
-        return dict(attempt.data["settings"])
-    rate = f"{saved.requests_per_second:g}"
-    return {"organization_id": saved.turnkey_id, "base_url": saved.base_url, "requests_per_second": rate}
+        typed = attempt.data["settings"]
+    return typed | {"requests_per_second": f"{typed['requests_per_second']:g}"}
 
 
 def _connection(attempt: Operation | None) -> dict[str, Any]:
