@@ -11,7 +11,7 @@ from adminui.accounts import people, tokens
 from adminui.accounts.access import requires, user_of
 from adminui.accounts.forms import NewPersonForm, OwnPasswordForm, PersonForm
 from adminui.accounts.models import ApiToken, User
-from adminui.accounts.roles import Permission
+from adminui.accounts.roles import Permission, Role
 from adminui.reasons import Refused
 from adminui.reasons import people as reasons
 from adminui.web.forms import form_page, posted
@@ -47,7 +47,9 @@ def person(request: HttpRequest, pk: int) -> HttpResponse:
         return reverse("people")
 
     form = PersonForm(posted(request), initial={"role": user.role})
-    return form_page(request, form, save, "accounts/person.html", person=user, tokens=user.tokens.order_by("-id"))
+    shown = {"person": user, "tokens": user.tokens.order_by("-id")}
+    is_last_admin = list(User.objects.filter(role=Role.ADMIN)[:2]) == [user]
+    return form_page(request, form, save, "accounts/person.html", is_last_admin=is_last_admin, **shown)
 
 
 @requires(Permission.VIEW, post=Permission.VIEW)

@@ -51,6 +51,16 @@ def _guard(change: Write, directory: Directory) -> None:
         raise Refused(reasons.FENCE_IN_USE, f"It fences {', '.join(exposed[:3])}{more}.")
 
 
+def why_it_must_stay(rule: Tag | Policy) -> str:
+    """What deleting it would be refused with, or an empty string."""
+    deletion = writes.delete_user_tags(str(rule.pk)) if isinstance(rule, Tag) else writes.delete_policy(rule.pk)
+    try:
+        _guard(deletion, Directory.load())
+    except Refused as refusal:
+        return f"{refusal.message} {refusal.reason.action}"
+    return ""
+
+
 def _breaks(given: dict[str, Any], tag_id: str, deny_id: str, agent: Agent, directory: Directory) -> bool:
     if tag_id in given.get("userTagIds", ()):
         return True

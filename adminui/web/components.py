@@ -1,5 +1,6 @@
 """Template tags that every page may use without loading them."""
 
+import re
 from datetime import datetime, timedelta
 from functools import cache, lru_cache
 from html import escape
@@ -43,6 +44,14 @@ def static(path: str) -> str:
 @lru_cache(maxsize=64)
 def section_links(area: str) -> SafeString:
     return render_to_string("layout/sections.html", {"sections": navigation.sections(), "area": area})
+
+
+@register.simple_tag
+@lru_cache(maxsize=64)
+def crumb(area: str) -> str:
+    """The way back to the menu's page for this area."""
+    link = next((link for links in navigation.sections().values() for link in links if link.path == area), None)
+    return format_html('<a class="crumb" href="{}">{}</a>', link.path, link.label) if link else ""
 
 
 @register.simple_tag
@@ -99,7 +108,8 @@ def ident(value: object, whole: bool = False) -> SafeString:
 @register.simple_block_tag
 def copyable(content: SafeString) -> SafeString:
     """A command or other text to take elsewhere."""
-    return format_html('<div class="copyable"><pre>{}</pre>{}</div>', mark_safe(content.strip()), _copy(""))
+    unbroken = re.sub(r"(?<= )--[a-z-]+", r'<span class="flag">\g<0></span>', content.strip())
+    return format_html('<div class="copyable"><pre>{}</pre>{}</div>', mark_safe(unbroken), _copy(""))
 
 
 def _copy(value: object) -> SafeString:
@@ -156,12 +166,14 @@ def button(
     tone: str = "",
     symbol: str = "",
     confirm: str = "",
+    about: str = "",
+    needs_note: bool = False,
     why_not: str = "",
     **hidden: object,
 ) -> dict[str, Any]:
-    """A POST. `confirm` names the consequence in a dialog; `why_not` disables the button and says why."""
+    """A POST. `confirm` names the consequence, and `about` its object. `why_not` disables the button and says why."""
     shown = {"label": label, "url": url, "tone": tone, "symbol": symbol, "confirm": confirm, "why_not": why_not}
-    return shown | {"hidden": hidden}
+    return shown | {"about": about, "needs_note": needs_note, "hidden": hidden}
 
 
 @register.inclusion_tag("components/steps.html", takes_context=True)

@@ -1,4 +1,4 @@
-// Copy buttons, confirmations and keyboard submission.
+// Copy buttons, confirmations and the keyboard.
 
 document.addEventListener("click", async (event) => {
   const button = event.target.closest("[data-copy]");
@@ -13,11 +13,15 @@ document.addEventListener("submit", (event) => {
   if (!form.dataset.confirm) return;
   event.preventDefault();
   const part = (name) => document.getElementById(`confirm-${name}`);
-  const label = (event.submitter ?? form.querySelector("button")).textContent.trim();
-  part("title").textContent = `${label}?`;
+  const button = event.submitter ?? form.querySelector("button");
+  const label = button.textContent.trim();
+  part("title").textContent = form.dataset.question || `${label}?`;
   part("text").textContent = form.dataset.confirm;
   part("yes").textContent = label;
+  part("yes").className = button.matches(".danger") ? "button danger solid" : "button primary";
   part("note").value = "";
+  part("note").required = "needsNote" in form.dataset;
+  part("need").textContent = part("note").required ? "required" : "optional";
   const dialog = document.getElementById("confirm");
   dialog.returnValue = "";
   dialog.onclose = () => {
@@ -35,7 +39,4 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-// On a phone the sections scroll sideways.
-const sections = document.querySelector(".sidebar nav");
-const current = sections?.querySelector("[aria-current]");
-if (current) sections.scrollLeft = current.offsetLeft - (sections.clientWidth - current.offsetWidth) / 2;
+document.querySelector('form[method="post"] [aria-invalid="true"]')?.focus();

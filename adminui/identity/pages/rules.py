@@ -73,6 +73,10 @@ def _context() -> dict[str, Any]:
     }
 
 
+def _about(rule: Tag | Policy) -> dict[str, Any]:
+    return _context() | {"must_stay": editing.why_it_must_stay(rule)}
+
+
 def _version() -> object:
     return log.latest(), common.overview_version(), CHANGES.filter(ended_at=None).count()
 
@@ -94,7 +98,7 @@ def tag_list(request: HttpRequest) -> HttpResponseBase:
 def tag_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     version = _version()
     tag = get_object_or_404(Tag.ever, pk=pk)
-    return live(request, "identity/tag.html", lambda: _context() | {"tag": tag}, version=version)
+    return live(request, "identity/tag.html", lambda: _about(tag) | {"tag": tag}, version=version)
 
 
 @requires(Permission.ADMINISTER, post=Permission.ADMINISTER)
@@ -128,7 +132,7 @@ def policy_list(request: HttpRequest) -> HttpResponseBase:
 def policy_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     version = _version()
     policy = get_object_or_404(Policy, pk=str(pk))
-    return live(request, "identity/policy.html", lambda: _context() | {"policy": policy}, version=version)
+    return live(request, "identity/policy.html", lambda: _about(policy) | {"policy": policy}, version=version)
 
 
 @requires(Permission.ADMINISTER, post=Permission.ADMINISTER)
