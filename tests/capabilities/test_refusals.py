@@ -45,3 +45,12 @@ def test_a_manifest_needs_a_real_organization_and_the_state_that_it_was_sent_wit
     worker.drain()
     back = admin.get(f"{page}created/", {"code": "a-code-from-elsewhere", "state": "another"}, follow=True)
     assert (escape(MANIFEST_STATE_MISMATCH.message) in back.text, github.requests["conversion"]) == (True, 0)
+
+
+def test_a_status_that_github_never_gives_is_named_and_its_body_is_not(signed_in, worker, github):
+    app_id, key = github.add_app()
+    github.fail("app", 400)
+    app = github_apps.enter(app_id=app_id, private_key=key, github_url=github.url)
+    worker.drain()
+    assert_shown(signed_in("admin"), app.url, "github_bad_reply")
+    assert GitHubApp.objects.get().reason_detail == "The status was 400."

@@ -6,8 +6,8 @@ from uuid import uuid4
 import pytest
 from celery import Celery
 from django.core.management import CommandError, call_command
-from django.db import OperationalError
-from django.db import connection as database
+from django.db import OperationalError, connections
+from django.test import Client
 from django.utils.timezone import now
 from pydantic import SecretStr
 
@@ -61,7 +61,7 @@ def test_with_no_database_a_page_and_the_api_still_say_why(signed_in, api):
 
     pages, program = signed_in("admin"), api("admin")
     pages.raise_request_exception = program.raise_request_exception = False
-    with database.execute_wrapper(fail):
+    with connections["default"].execute_wrapper(fail):
         page, reply = pages.get("/runs/"), program.get("/api/v1/runs")
     assert (page.status_code, reply.status_code) == (503, 503)
     assert code_of(reply) == "database_unavailable" in page.text
@@ -72,3 +72,7 @@ def test_a_console_whose_clock_is_far_from_turnkeys_is_told_so(api, organization
     change = api("admin").post("/api/v1/tags", {"name": "late"}).json()["id"]
     worker.drain()
     assert code_of(api("admin").get(f"/api/v1/organization/changes/{change}")) == "turnkey_stale_request"
+
+
+def test_a_form_with_no_csrf_token_says_that_nothing_was_done(database):
+    assert "stale_form" in Client(enforce_csrf_checks=True).post("/launches/pause/").text

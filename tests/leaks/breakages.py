@@ -6,6 +6,7 @@ import pytest
 from django.utils.safestring import mark_safe
 
 from adminui.clients import http, turnstream
+from adminui.reasons import catalogue
 from adminui.runs import callbacks
 from adminui.runs.models import Run
 from adminui.secretstore import database
@@ -13,7 +14,7 @@ from adminui.secretstore.scrub import Scrubber
 from adminui.web import middleware, misplaced
 from adminui.web.schemas import Paging
 from tests.guards import test_bad_input, test_credentials, test_readers, test_web
-from tests.leaks import errands, test_sweep, test_wrong_field
+from tests.leaks import errands, everywhere, test_sweep, test_wrong_field
 from tests.leaks.doors import Door
 
 pytestmark = pytest.mark.timeout(600)
@@ -37,6 +38,13 @@ def test_the_sweep_sees_a_redirect_that_is_followed(world, monkeypatch):
     with world.remotes["receiver"].failing(307):
         errands.report(world)
     fails("POST", test_sweep.assert_no_leak, world)
+
+
+def test_the_count_of_reasons_sees_one_that_no_test_drives(monkeypatch):
+    driven = catalogue().keys() - everywhere.CANNOT_BE_DRIVEN.keys()
+    assert everywhere.gaps(driven) == []
+    monkeypatch.setitem(catalogue(), "new_reason", catalogue()["not_found"])
+    assert everywhere.gaps(driven) == ["No test drove new_reason."]
 
 
 def test_the_paste_harness_sees_a_field_that_keeps_a_secret(world, monkeypatch):
