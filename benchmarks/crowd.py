@@ -1,6 +1,7 @@
-"""Open pages, polling as htmx does: at the page's own interval, and never twice at once."""
+"""Open pages, polling as htmx does: at the page's own interval, never twice at once, and resting when told to."""
 
 import asyncio
+import random
 import re
 import threading
 import time
@@ -33,6 +34,8 @@ class _Tab:
             if b"Connection: close" in head:
                 writer.close()
                 reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
+            for rest in re.findall(rb"Retry-After: (\d+)", head):
+                await asyncio.sleep(int(rest) * random.uniform(0.5, 1.5))
             await asyncio.sleep(every - (time.monotonic() - asked) % every)
         writer.close()
 

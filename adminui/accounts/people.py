@@ -14,7 +14,7 @@ from adminui.audit import actor, log
 from adminui.reasons import Refused
 from adminui.reasons import people as reasons
 
-RESERVED = frozenset({actor.SYSTEM, "anonymous", "terminal"})
+RESERVED = frozenset({actor.SYSTEM, actor.ANONYMOUS, "terminal"})
 """The audit log's names for the console itself."""
 
 

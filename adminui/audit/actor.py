@@ -9,6 +9,7 @@ from uuid import uuid4
 import structlog
 
 SYSTEM = "warmgate"
+ANONYMOUS = "anonymous"
 
 
 @dataclass

@@ -67,6 +67,11 @@ class Finished:
 
 TurnEvent = Heartbeat | Delta | Usage | Notice | Finished
 
+MOST_WAKES_A_SECOND = 200
+"""For all of a process's turns together. With many, each takes its words several at a time."""
+
+_open: set["TurnStream"] = set()
+
 
 class TurnStream:
     """Iterate over it once: it ends with `Finished` or raises `Refused`.
@@ -80,20 +85,23 @@ class TurnStream:
         self._reader = threading.Thread(target=self._read, args=(send,), name="turn-stream", daemon=True)
         self._reply: requests.Response | None = None
         self._aborted = False
+        self._over = threading.Event()
 
     def abort(self) -> None:
         """From any thread: iteration raises TURN_CANCELLED at once. The turn itself goes on in the pod."""
         self._aborted = True
-        self._inbox.put(Refused(reasons.TURN_CANCELLED))
+        self._end(Refused(reasons.TURN_CANCELLED))
         if self._reply is not None:
             with suppress(OSError, ValueError, RuntimeError):  # it has just closed by itself
                 self._reply.raw.shutdown()
 
     def __iter__(self) -> Generator[TurnEvent, None, None]:
         self._reader.start()  # a second iteration raises here, and so cannot send the turn again
+        _open.add(self)
         try:
             yield from self._events()
         finally:
+            _open.discard(self)
             self.abort()
 
     def _events(self) -> Iterator[TurnEvent]:
@@ -115,6 +123,8 @@ class TurnStream:
         while not self._aborted:
             if time.monotonic() - started > self._limits.total_seconds:
                 raise Refused(reasons.TURN_TIMED_OUT)
+            if self._inbox.empty():
+                self._over.wait(len(_open) / MOST_WAKES_A_SECOND)
             try:
                 item = self._inbox.get(timeout=self._limits.heartbeat_seconds)
             except queue.Empty:
@@ -140,7 +150,11 @@ class TurnStream:
         except Refused as refusal:
             outcome = refusal
         finally:
-            self._inbox.put(outcome)
+            self._end(outcome)
+
+    def _end(self, outcome: bytes | Refused) -> None:
+        self._inbox.put(outcome)
+        self._over.set()
 
     def _forward(self, reply: requests.Response) -> None:
         size = 0

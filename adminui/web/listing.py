@@ -14,7 +14,7 @@ from adminui.audit import log
 from adminui.reasons import Refused, general
 from adminui.web import exports
 from adminui.web.filters import require_valid
-from adminui.web.live import live
+from adminui.web.live import is_poll, live
 
 PAGE_SIZE = 50
 LAST = "~end"
@@ -47,7 +47,7 @@ class Listing:
             return self._export(request, rows)
         filtered = cache(lambda: self._filtered(request, rows))
         # A poll repeats the page's address, and a filter that was not understood may hold a pasted secret.
-        polls = "X-Seen" in request.headers or not getattr(filtered()[1], "errors", None)
+        polls = is_poll(request) or not getattr(filtered()[1], "errors", None)
         return live(
             request,
             self.template,

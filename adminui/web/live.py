@@ -1,6 +1,7 @@
 """Pages that keep themselves current by polling."""
 
 import hashlib
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from adminui.web import budget
+_rendering = threading.BoundedSemaphore(2)
 
 
 def tick(seconds: float) -> int:
@@ -20,14 +21,14 @@ def _tag(request: HttpRequest, version: object) -> str:
     return hashlib.blake2s(repr((version, request.get_full_path())).encode(), digest_size=8).hexdigest()
 
 
-def _seen(request: HttpRequest) -> str | None:
-    return None if request.method == "POST" else request.headers.get("X-Seen")
+def is_poll(request: HttpRequest) -> bool:
+    return request.method == "GET" and "HTTP_X_SEEN" in request.META
 
 
 def unchanged(request: HttpRequest, version: object) -> HttpResponse | None:
     """The answer to a poll that has this version. A view asks first if it has work to do before it calls `live`."""
-    seen = _seen(request)
-    return HttpResponse(status=204) if seen and seen == _tag(request, version) else None
+    has_it = is_poll(request) and request.META["HTTP_X_SEEN"] == _tag(request, version)
+    return HttpResponse(status=204) if has_it else None
 
 
 def live(
@@ -48,7 +49,14 @@ def live(
         return nothing_new
 
     def page() -> HttpResponse:
-        poll = every and {"tag": _tag(request, version), "ms": int(budget.POLLS.interval(every) * 1000)}
+        poll = every and {"tag": _tag(request, version), "ms": int(every * 1000)}
         return render(request, template, {**context(), "poll": poll}, status=status)
 
-    return (budget.POLLS.spend(page) or HttpResponse(status=204)) if _seen(request) else page()
+    if not is_poll(request):
+        return page()
+    if not _rendering.acquire(blocking=False):
+        return HttpResponse(status=204)
+    try:
+        return page()
+    finally:
+        _rendering.release()

@@ -7,7 +7,7 @@ from django.utils.encoding import escape_uri_path
 
 from adminui.audit import actor
 from adminui.reasons import Refused
-from adminui.web import errors, misplaced
+from adminui.web import budget, errors, live, misplaced
 
 logger = logging.getLogger(__name__)
 
@@ -24,9 +24,11 @@ class RequestMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        with actor.acting_as(actor.Actor("anonymous")) as who:
-            response = self.get_response(request)
-            if "X-Seen" not in request.headers:  # polls would drown the rest
+        with actor.acting_as(actor.Actor(actor.ANONYMOUS)) as who:
+            if live.is_poll(request):  # not logged, as polls would drown the rest
+                response = budget.POLLS.answer(lambda: self.get_response(request))
+            else:
+                response = self.get_response(request)
                 logger.info("%s %s %s by %s", request.method, _loggable_path(request), response.status_code, who.name)
         response["X-Request-Id"] = who.request_id
         add_never_cache_headers(response)

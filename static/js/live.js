@@ -4,14 +4,22 @@ const READERS_OWN = new Set(["value", "checked", "selected", "open"]);
 Idiomorph.defaults.callbacks.beforeAttributeUpdated = (name, element) =>
   !READERS_OWN.has(name) || element.type === "hidden";
 
+const isPoll = ({ detail }) => detail.requestConfig.elt.id.startsWith("poll-");
+
+// A busy console asks its pages to rest. Each rests a little differently, or they would all come back at once.
+let restUntil = 0;
+document.addEventListener("htmx:beforeRequest", (event) => {
+  if (isPoll(event) && Date.now() < restUntil) event.preventDefault();
+});
+
 document.addEventListener("htmx:beforeSwap", (event) => {
   const selection = getSelection();
-  const isPoll = event.detail.requestConfig.elt.id.startsWith("poll-");
   const isSelecting = !selection.isCollapsed && event.detail.target.contains(selection.anchorNode);
-  if (isPoll && (isSelecting || document.querySelector("dialog[open]"))) event.detail.shouldSwap = false;
+  if (isPoll(event) && (isSelecting || document.querySelector("dialog[open]"))) event.detail.shouldSwap = false;
 });
 
 document.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
+  restUntil = Date.now() + xhr.getResponseHeader("Retry-After") * (500 + 1000 * Math.random());
   const offline = document.getElementById("offline");
   if (xhr.status) offline.hidden = xhr.status < 500;
   if (xhr.status === 403 || xhr.status === 404) location.reload();

@@ -1,21 +1,35 @@
+import pytest
+from django.test import Client
+
 from adminui.web import budget
 from tests.fixtures.people import person
 
+STALE = {"X-Seen": "an older version", "HX-Request": "true"}
 
-def test_polls_past_their_budget_wait_and_slow_down_while_whole_pages_still_load(signed_in, monkeypatch):
+
+@pytest.fixture
+def room_for_one_poll(monkeypatch):
     monkeypatch.setattr(budget, "POLLS", budget.Budget())
     monkeypatch.setattr(budget, "SHARE", 1e-9)
     monkeypatch.setattr(budget, "SAVED_UP", 0)
-    monkeypatch.setattr(budget, "BUSY_INTERVAL", 7)
-    page = signed_in("operator")
-    stale = {"X-Seen": "an older version", "HX-Request": "true"}
 
-    assert "every 3000ms" in page.get("/audit/", headers=stale).text
+
+def test_polls_past_their_budget_are_told_to_rest_while_whole_pages_still_load(
+    signed_in, room_for_one_poll, monkeypatch, django_assert_num_queries
+):
+    page = signed_in("operator")
+    assert "Retry-After" not in page.get("/audit/", headers=STALE)
     person("auditor")
-    assert page.get("/audit/", headers=stale).status_code == 204
-    whole = page.get("/audit/").text
-    assert "auditor" in whole
-    assert "every 7000ms" in whole
+    with django_assert_num_queries(0):
+        shed = page.get("/audit/", headers=STALE)
+    assert (shed.status_code, shed["Retry-After"]) == (204, "3")
+    assert "auditor" in page.get("/audit/").text
 
     monkeypatch.setattr(budget, "SAVED_UP", 1e9)
-    assert "auditor" in page.get("/audit/", headers=stale).text
+    assert "auditor" in page.get("/audit/", headers=STALE).text
+
+
+def test_a_stranger_cannot_spend_the_budget(signed_in, room_for_one_poll):
+    for path in ("/audit/", "/accounts/login/", "/healthz", "/nowhere/"):
+        Client().get(path, headers=STALE)
+    assert signed_in("operator").get("/audit/", headers=STALE).status_code == 200
