@@ -10,6 +10,7 @@ setup: .venv/.ready
 .venv/.ready: pyproject.toml $(wildcard requirements*.txt)
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev,copilot]'
+	$(BIN)/python -m compileall -q adminui agenthost
 	touch $@
 
 demo: setup

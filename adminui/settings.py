@@ -158,7 +158,7 @@ LOGGING = logs.config(as_json=flag("LOG_JSON"), level=environment.log_level("LOG
 # Sign-in
 
 AUTH_USER_MODEL = "accounts.User"
-AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTHENTICATION_BACKENDS = ["adminui.accounts.sessions.Backend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -189,6 +189,7 @@ OIDC: dict[str, str] = {
 OIDC_GROUPS: dict[str, list[str]] = {
     role: items(f"OIDC_{role.upper()}_GROUPS") for role in ("admin", "operator", "auditor", "support")
 }
+SESSION_ENGINE = "adminui.accounts.sessions"
 SESSION_COOKIE_AGE = 12 * 60 * 60
 # Cookies ignore the port, so a demo would otherwise sign its user out of a real console on the same machine.
 SESSION_COOKIE_NAME = "demosessionid" if DEMO else "sessionid"

@@ -95,6 +95,10 @@ def lists() -> dict[str, tuple[str, str]]:
     }
 
 
+def stock_page_of_the_run_found() -> str:
+    return f"/admin/runs/run/{_sample_run().pk}/change/"
+
+
 def live_pages() -> dict[str, str]:
     run = Run.objects.filter(ended_at=None).first() or _sample_run()
     if run.ended_at:  # an ended run's page does not poll

@@ -109,7 +109,7 @@ def _burst(console: Console, cluster: Cluster) -> Iterator[Figure]:
             each.release()
         return took
 
-    mine, theirs = in_turns(ours, bare, rounds=1, warm_up=0)
+    mine, theirs = in_turns(ours, bare, rounds=3, warm_up=0)
     yield Figure(f"Burst of {BURST} launches beside a bare script", mine, theirs, at_most=2)
 
 
@@ -152,7 +152,7 @@ def load(engine: str, sizes: Sizes) -> Iterator[Figure]:
 
         def delays() -> list[float]:
             return in_turns(
-                lambda: until_removal_starts(lambda run: console.post(f"runs/{run}/release")), lock, rounds=3
+                lambda: until_removal_starts(lambda run: console.post(f"runs/{run}/release")), lock, rounds=9
             )
 
         idle = delays()

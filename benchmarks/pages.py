@@ -43,9 +43,12 @@ def lists(engine: str, sizes: Sizes) -> Iterator[Figure]:
 def _list(name: str, ours: Probe, stock: Probe, address: str, stock_address: str) -> Figure:
     shown, stock_shown = ours("inside.get", address), stock("inside.get", stock_address)
     assert stock_shown["rows"], name
-    assert shown["rows"] == stock_shown["rows"] or name == "runs: search", name  # which leads to the run's own page
+    assert shown["rows"] == stock_shown["rows"] or name == "runs: search", name
     rounds = 3 if stock_shown["seconds"] > 0.3 else 9
-    mine, theirs = in_turns(_timer(ours, address), _timer(stock, stock_address), rounds=rounds, warm_up=0)
+    steps = [_timer(stock, stock_address)]
+    if name == "runs: search":  # both sides end on the run's own page
+        steps.append(_timer(stock, stock("addresses.stock_page_of_the_run_found")))
+    mine, theirs = in_turns(_timer(ours, address), lambda: sum(step() for step in steps), rounds=rounds)
     return Figure(f"List of {name}", mine, theirs, at_most=1 / 3, detail=True)
 
 

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Func, TextField, UUIDField
+from django.db.models import FloatField, Func, TextField, UUIDField
 
 TAIL = 8
 
@@ -37,6 +37,18 @@ class AsUuid(Func):
 
     def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
         return self.as_sql(compiler, connection, template="replace(%(expressions)s, '-', '')")
+
+
+class Seconds(Func):
+    """The first time less the second. On SQLite, Django subtracts with a Python function, unfit for an index."""
+
+    template = "extract(epoch from %(expressions)s)::float"
+    arg_joiner = " - "
+    output_field = FloatField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        days = {"template": "((julianday(%(expressions)s)) * 86400)", "arg_joiner": ") - julianday("}
+        return self.as_sql(compiler, connection, **days)
 
 
 def first_id_at(moment: datetime) -> UUID:

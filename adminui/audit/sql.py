@@ -44,7 +44,7 @@ class _Argument(Expression):
 def prepared(build: Callable[..., QuerySet[Any, R]]) -> Callable[..., list[R]]:
     """Builds a query once, with a placeholder for each argument. An id must be given as a UUID, and none is None.
 
-    The query gives `values_list` tuples or whole rows of one model, with no `select_related`, `only` or annotation.
+    The query gives `values_list` tuples or whole rows of one model, with nothing joined, left out or added.
     """
 
     @cache
@@ -58,7 +58,7 @@ def prepared(build: Callable[..., QuerySet[Any, R]]) -> Callable[..., list[R]]:
         def run(given: Sequence[object]) -> list[Any]:
             found = rows(text, *(given[each.place] if isinstance(each, _Argument) else each for each in fixed))
             values = compiler.apply_converters(found, converters)
-            return [tuple(row) if query.values_select else model.from_db(DEFAULT_DB_ALIAS, (), row) for row in values]
+            return [model.from_db(DEFAULT_DB_ALIAS, (), row) if query.default_cols else tuple(row) for row in values]
 
         return run
 

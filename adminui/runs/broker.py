@@ -60,5 +60,5 @@ class Renewer:
         self._scrubber.add([token])
         self._pod.renew_mcp_token(credentials.turn_token(self._run.pk), token)
         with self._job.write():
-            Receipt.objects.filter(pk=receipt.pk).update(confirmed=True)
+            self._run.receipts.filter(fingerprint=receipt.fingerprint).update(confirmed=True)
         self._expires_at = receipt.expires_at

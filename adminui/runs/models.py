@@ -6,13 +6,14 @@ from django.db import models
 from django.db.models import Q
 from django.utils.timezone import now
 
-from adminui.audit.keys import Tail
+from adminui.audit.keys import Seconds, Tail
 from adminui.audit.models import HasReason, Subject
 from adminui.operations.models import new_id
 from adminui.runs.work import models as work_models  # noqa: F401
 
 Entry = dict[str, Any]
 """One item of a transcript: `{"text": ...}`, or any other event of the pod as `{"type": ..., "payload": ...}`."""
+RUN_SECONDS = Seconds("ended_at", "created_at")
 
 
 class Run(HasReason):
@@ -94,6 +95,7 @@ class Run(HasReason):
         indexes = [
             models.Index(fields=["id"], condition=Q(ended_at=None), name="run_unended"),
             models.Index(fields=["id"], condition=Q(erased_at=None), name="run_unerased"),
+            models.Index(RUN_SECONDS, name="run_by_length"),
             models.Index(Tail("id"), name="run_by_id_tail"),
             models.Index(Tail("pod_uid"), name="run_by_pod_uid_tail"),
             *(

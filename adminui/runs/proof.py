@@ -1,15 +1,18 @@
 """An auditor's two verdicts on a run, as columns: was its agent fenced, and was everything removed."""
 
+from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Case, Exists, F, Max, OuterRef, Q, QuerySet, Value, When
 from django.db.models.functions import Coalesce, Now
 
-from adminui.audit.keys import AsUuid
+from adminui.audit import sql
+from adminui.audit.keys import AsUuid, first_id_at
 from adminui.identity.drift.readback import FRESH_FOR
 from adminui.identity.models import Finding
 from adminui.operations.models import Duty
-from adminui.runs.models import Run
+from adminui.runs.models import RUN_SECONDS, Run
 
 VERDICTS = {
     "fenced": ("Fenced", "good"),
@@ -23,12 +26,17 @@ VERDICTS = {
 }
 _CLEARED = Q(clearance__has_key="acceptance_id")
 _UNCONFIRMED = {"outstanding": Duty.OPEN, "abandoned": [Duty.State.ABANDONED], "expired": [Duty.State.EXPIRED]}
+_CLOCK_SLACK = timedelta(minutes=1)
+_MOST_RANGES = 50
+
+
+def _dated(findings: QuerySet[Finding]) -> QuerySet[Any, Finding]:
+    """Drift is found after the fact. Unless Turnkey's history dates it, it may be as old as a read-back may be."""
+    return findings.alias(began=Coalesce("changed_at", F("found_at") - FRESH_FOR))
 
 
 def drift(agent_id: Any, began: Any, ended: Any) -> QuerySet[Finding]:
-    """Drift is found after the fact. Unless Turnkey's history dates it, it may be as old as a read-back may be."""
-    found = Finding.objects.filter(agent_id=agent_id, found_at__gte=began)
-    return found.alias(began=Coalesce("changed_at", F("found_at") - FRESH_FOR)).filter(began__lte=ended)
+    return _dated(Finding.objects.filter(agent_id=agent_id, found_at__gte=began)).filter(began__lte=ended)
 
 
 def _drifted() -> Q:
@@ -56,8 +64,24 @@ def judged(runs: QuerySet[Run]) -> QuerySet[Any]:
     )
 
 
+@sql.prepared
+def verdicts(run_id: UUID) -> QuerySet[Any, tuple[str, str]]:
+    return judged(Run.objects.filter(pk=run_id)).values_list("fence", "cleanup")
+
+
 def with_drift(runs: QuerySet[Run]) -> QuerySet[Run]:
-    return runs.filter(_drifted(), agent_id__in=Finding.objects.values("agent_id"))
+    """Only a run that is live, or began within the longest run's length of a finding, is worth the test."""
+    longest = Run.objects.aggregate(seconds=Max(RUN_SECONDS))["seconds"] or 0
+    reach = timedelta(seconds=max(longest, 0)) + _CLOCK_SLACK
+    dated = _dated(Finding.objects.all()).annotate(since=F("began"))
+    found = sorted(dated.values_list("since", "found_at", "agent_id"))
+    near, size = Run.objects.filter(ended_at=None).values("pk"), len(found) // _MOST_RANGES + 1
+    ranges = []
+    for first in range(0, len(found), size):
+        starts, ends, agents = zip(*found[first : first + size], strict=True)
+        ids = first_id_at(starts[0] - reach), first_id_at(max(ends) + _CLOCK_SLACK)
+        ranges.append(Run.objects.filter(agent_id__in=set(agents), pk__range=ids).values("pk"))
+    return runs.filter(_drifted(), pk__in=near.union(*ranges, all=True))
 
 
 def not_removed(runs: QuerySet[Run]) -> QuerySet[Run]:

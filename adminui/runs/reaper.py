@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.utils.timezone import now
 
-from adminui.audit import log
+from adminui.audit import log, sql
 from adminui.audit.models import Subject
 from adminui.operations import duties
 from adminui.operations.models import Duty
@@ -75,9 +75,10 @@ def _watch(pool: Pool) -> None:
         if pod.claim not in being_removed:
             remove_orphan(pod)
     healthy = {pod.uid for pod in pods if pod.state == Pod.State.CLAIMED}
-    for run in _live():
-        if run.pool == pool.name and run.state in Run.CONFIGURED and run.pod_uid not in healthy:
-            end_if_lost(run)
+    configured = Run.objects.filter(ended_at=None, pool=pool.name, state__in=Run.CONFIGURED)
+    for run_id, pod_uid in configured.values_list("pk", "pod_uid"):
+        if pod_uid not in healthy:
+            end_if_lost(sql.get(Run, run_id))
 
 
 def _mirror(pool: Pool, pods: list[Pod]) -> None:

@@ -1,20 +1,30 @@
 """How a refusal or an error reaches the person or program that asked."""
 
 import sys
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from django.contrib import messages
 from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.db.models import Model
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from adminui.audit import log
+from adminui.audit import log, sql
 from adminui.audit.models import Subject
 from adminui.reasons import Refused, general
 from adminui.web.events import WebEvent
 from adminui.web.schemas import ReasonOut
+
+M = TypeVar("M", bound=Model)
+
+
+def found(model: type[M], pk: object) -> M:
+    if (row := sql.by_id(model, pk)) is None:
+        raise Http404
+    return row
 
 
 def record_refusal(request: HttpRequest, refusal: Refused) -> None:

@@ -1,6 +1,7 @@
 """Filters that take input as people paste it. Their widgets skip Django's templates, which render one per option."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from typing import Any
@@ -9,6 +10,7 @@ import django_filters
 from django import forms
 from django.core.exceptions import ValidationError
 from django.forms.utils import flatatt
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
@@ -34,28 +36,29 @@ def _suggestions(values: tuple[str, ...]) -> SafeString:
     return format_html_join("", '<option value="{}"></option>', ((value,) for value in values))
 
 
-class _Select(forms.Widget):
-    def __init__(self, choices: Callable[[], Choices], blank: str) -> None:
-        super().__init__()
-        self.choices, self.blank = choices, blank
+class _Widget(forms.Widget):
+    def __init__(self, attrs: dict[str, Any], offer: Callable[[], Iterable[Any]] | None) -> None:
+        super().__init__(attrs)
+        self._offer = offer
 
+    def offered(self) -> tuple[Any, ...] | None:
+        return tuple(self._offer()) if self._offer else None
+
+
+class _Select(_Widget):
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        options = _options((("", self.blank), *self.choices()), as_code(value or ""))
+        options = _options(self.offered(), as_code(value or ""))
         return format_html('<select name="{}"{}>{}</select>', name, flatatt(attrs or {}), options)
 
 
-class _Input(forms.Widget):
-    def __init__(self, attrs: dict[str, Any], suggest: Callable[[], Iterable[str]] | None = None) -> None:
-        super().__init__(attrs)
-        self.suggest = suggest
-
+class _Input(_Widget):
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         attrs = {"name": name, "autocomplete": "off", **self.attrs, **(attrs or {})}
         if "aria-invalid" not in attrs:  # what was not understood may be a secret
             attrs["value"] = (value or "").strip()
-        if self.suggest is None:
+        if (offered := self.offered()) is None:
             return format_html("<input{}>", flatatt(attrs))
-        options = _suggestions(tuple(self.suggest()))
+        options = _suggestions(offered)
         return format_html(
             '<input list="{0}-list"{1}><datalist id="{0}-list">{2}</datalist>', name, flatatt(attrs), options
         )
@@ -89,6 +92,12 @@ class Text(django_filters.Filter):  # type: ignore[misc]
         super().__init__(column, **{"parse": parse, "widget": _Input(attrs or {}, suggest), **options})
         self.about = about
 
+    def __deepcopy__(self, memo: object) -> "Text":
+        """Each request copies every filter, and changes only which filter set it belongs to."""
+        twin = copy(self)
+        twin.method = self.method
+        return twin
+
 
 def choice(column: str | None, choices: Callable[[], Choices], *, blank: str = "Any", **options: Any) -> Text:
     def parse(text: str) -> str:
@@ -96,7 +105,7 @@ def choice(column: str | None, choices: Callable[[], Choices], *, blank: str = "
             raise ValidationError("This is not one of the choices.")
         return as_code(text)
 
-    return Text(column, parse=parse, widget=_Select(choices, blank), **options)
+    return Text(column, parse=parse, widget=_Select({}, lambda: (("", blank), *choices())), **options)
 
 
 def _day(text: str) -> date:
@@ -151,6 +160,23 @@ class PeriodForm(forms.Form):
             ("Last month", last_month.replace(day=1), last_month),
         ]
         return [(label, str(first), str(last)) for label, first, last in periods]
+
+
+_blank: dict[tuple[str, str], tuple[object, SafeString]] = {}
+
+
+def rendered(list_name: str, form: forms.BaseForm) -> Iterator[SafeString]:
+    """Most fields are left blank, and a blank one changes only with its label and with what it offers."""
+    for field in form:
+        widget, key = field.field.widget, (list_name, field.name)
+        is_blank = isinstance(widget, _Widget) and not field.data and not field.errors
+        shape = (field.label, widget.offered()) if is_blank else None
+        known, html = _blank.get(key, (None, SafeString()))
+        if shape is None or shape != known:
+            html = render_to_string("components/field.html", {"field": field})
+            if shape:
+                _blank[key] = shape, html
+        yield html
 
 
 def require_valid(form: forms.BaseForm) -> None:

@@ -13,7 +13,7 @@ from django_filters import FilterSet
 from adminui.audit import log
 from adminui.reasons import Refused, general
 from adminui.web import exports
-from adminui.web.filters import require_valid
+from adminui.web.filters import rendered, require_valid
 from adminui.web.live import is_poll, live
 
 PAGE_SIZE = 50
@@ -103,6 +103,7 @@ class Listing:
         return {
             "rows": page,
             "filter_form": form,
+            "filter_fields": form and rendered(self.name, form),
             "misunderstood": bool(form and form.errors),
             "narrowed": bool(after or before or (form and any(map(request.GET.get, form.fields)))),
             "previous_key": page and (more if before else after) and self._key(page[0]),

@@ -24,6 +24,7 @@ class RunAdmin(admin.ModelAdmin[Run]):
     list_per_page = 50
     ordering = ("-id",)
     search_fields = ("pod_name__exact",)
+    raw_id_fields = ("retry_of",)  # or its page would list every run
 
     def lookup_allowed(self, *lookup: object) -> bool:
         return True

@@ -119,6 +119,21 @@ def test_events_are_filtered_alike_on_the_page_and_through_the_api(finish, provi
     assert {"limit", "credential", "since"} <= {each["name"] for each in described}
 
 
+def test_the_drift_filter_finds_a_run_however_long_it_lasted_and_however_many_findings_there_are(agent, signed_in):
+    cleared, start = {"agent": agent, "clearance": {"acceptance_id": "1"}}, now() - timedelta(days=400)
+    moments = [start + timedelta(days=3 * number) for number in range(120)]
+    for moment in moments:
+        agent.findings.create(found_at=moment, changed_at=moment - timedelta(hours=1), resolved_at=moment)
+    during = [past_run(moment - timedelta(minutes=30), **cleared) for moment in moments[::7]]
+    between = [past_run(moment + timedelta(days=1), **cleared) for moment in moments[::7]]
+    stuck = past_run(start - timedelta(days=90), ended_at=start, **cleared)
+    live = past_run(start - timedelta(days=200), ended_at=None, **cleared)
+
+    found = set(listed(signed_in("auditor"), "doubt=drift"))
+    assert found == set(ids(*during, stuck, live))
+    assert not found & set(ids(*between))
+
+
 def test_drift_during_a_run_and_each_unconfirmed_removal_show_against_it(finish, agent, turnkey, new_host, signed_in):
     run = finish()
     long_ago = past_run(now() - timedelta(hours=1), agent=agent, clearance=run.clearance)

@@ -40,6 +40,25 @@ def test_a_lost_connection_is_shown_until_it_is_back(browse):
         expect(page.locator("#offline")).to_be_visible(visible=offline)
 
 
+def test_a_page_rests_when_the_console_is_busy_and_then_goes_on(browse):
+    page = browse("auditor")
+    page.clock.install()
+    page.goto("/audit/")
+    page.evaluate("() => document.addEventListener('htmx:beforeSend', () => window.sent = (window.sent ?? 0) + 1)")
+    page.evaluate("() => document.addEventListener('htmx:afterRequest', () => document.body.dataset.answered = 'yes')")
+    page.route("**/audit/", lambda route: route.fulfill(status=204, headers={"Retry-After": "600"}))
+    page.clock.run_for(3000)
+    expect(page.locator("body")).to_have_attribute("data-answered", "yes")
+    page.unroute("**/audit/")
+    note("the-newest")
+    sent = page.evaluate("window.sent")
+    page.clock.run_for(30_000)
+    assert page.evaluate("window.sent") == sent
+
+    page.clock.fast_forward(900_000)
+    expect(page.locator("tbody")).to_contain_text("the-newest")
+
+
 def test_a_confirmed_button_works_by_keyboard_alone(browse):
     page = browse("support")
     page.keyboard.press("Tab")

@@ -117,6 +117,7 @@ def test_an_assistants_broker_token_is_renewed_near_expiry_and_dies_on_release(l
     worker.drain()
     second = SecretStr(pod.config["mcpbrokertoken"])
     assert (broker.holder(first), broker.holder(second), len(pod.configures)) == (None, run, 1)
+    assert [receipt.confirmed for receipt in run.receipts.filter(purpose="broker")] == [True, True]
     release.end(run)
     assert broker.holder(second) is None
 

@@ -22,7 +22,8 @@ def verdict(value: str) -> SafeString:
 
 @register.simple_tag
 def proof_of(run: Run) -> dict[str, Any]:
-    return proof.judged(run.row).values("fence", "cleanup").get() | {"gate": reports.gate_proof(run)}
+    [(fence, cleanup)] = proof.verdicts(run.pk)
+    return {"fence": fence, "cleanup": cleanup, "gate": reports.gate_proof(run)}
 
 
 @register.filter

@@ -2,7 +2,6 @@ from typing import Any
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Status
 
 from adminui.accounts.access import Bearer
@@ -11,14 +10,11 @@ from adminui.runs.models import Run
 from adminui.runs.work import approvals, changes, previews, publishing, views
 from adminui.runs.work.models import Changes, Preview, ToolApproval
 from adminui.runs.work.schemas import ApprovalIn, ChangesOut, PreviewIn, PreviewOut, ToolApprovalOut
+from adminui.web.errors import found
 from adminui.web.schemas import PageOut, Paging
 
 router = Router(tags=["work"])
 VIEW, START, STOP = Bearer(Permission.VIEW), Bearer(Permission.START), Bearer(Permission.STOP)
-
-
-def _run(run_id: UUID) -> Run:
-    return get_object_or_404(Run, pk=run_id)
 
 
 @router.get("/tool-approvals", response=PageOut[ToolApprovalOut], auth=VIEW)
@@ -29,19 +25,19 @@ def list_tool_approvals(request: HttpRequest, paging: Query[Paging]) -> dict[str
 
 @router.post("/tool-approvals/{uuid:pk}/approve", response=ToolApprovalOut, auth=START)
 def approve_tool(request: HttpRequest, pk: UUID, body: ApprovalIn | None = None) -> ToolApproval:
-    approvals.decide(get_object_or_404(ToolApproval, pk=pk), approve=True, standing=bool(body and body.standing))
+    approvals.decide(found(ToolApproval, pk), approve=True, standing=bool(body and body.standing))
     return ToolApproval.objects.get(pk=pk)
 
 
 @router.post("/tool-approvals/{uuid:pk}/deny", response=ToolApprovalOut, auth=STOP)
 def deny_tool(request: HttpRequest, pk: UUID) -> ToolApproval:
-    approvals.decide(get_object_or_404(ToolApproval, pk=pk), approve=False)
+    approvals.decide(found(ToolApproval, pk), approve=False)
     return ToolApproval.objects.get(pk=pk)
 
 
 @router.get("/runs/{uuid:run_id}/changes", response=ChangesOut, auth=VIEW)
 def get_changes(request: HttpRequest, run_id: UUID) -> Changes:
-    run = _run(run_id)
+    run = found(Run, run_id)
     return changes.of(run) or Changes(run=run)
 
 
@@ -54,35 +50,35 @@ def get_patch(request: HttpRequest, run_id: UUID) -> HttpResponse:
 @router.post("/runs/{uuid:run_id}/push", response={202: ChangesOut}, auth=START)
 def push_branch(request: HttpRequest, run_id: UUID) -> Status[Changes]:
     """Read the changes until their state is no longer `publishing`."""
-    publishing.start(_run(run_id), pull_request=False)
+    publishing.start(found(Run, run_id), pull_request=False)
     return Status(202, get_changes(request, run_id))
 
 
 @router.post("/runs/{uuid:run_id}/pull-request", response={202: ChangesOut}, auth=START)
 def open_pull_request(request: HttpRequest, run_id: UUID) -> Status[Changes]:
     """Pushes first."""
-    publishing.start(_run(run_id), pull_request=True)
+    publishing.start(found(Run, run_id), pull_request=True)
     return Status(202, get_changes(request, run_id))
 
 
 @router.get("/runs/{uuid:run_id}/preview", response=PreviewOut, auth=VIEW)
 def get_preview(request: HttpRequest, run_id: UUID) -> Preview:
-    return get_object_or_404(Preview, pk=run_id)
+    return found(Preview, run_id)
 
 
 @router.post("/runs/{uuid:run_id}/preview", response={202: PreviewOut}, auth=START)
 def start_preview(request: HttpRequest, run_id: UUID, body: PreviewIn) -> Status[Preview]:
-    previews.start(_run(run_id), command=body.command, path=body.path)
+    previews.start(found(Run, run_id), command=body.command, path=body.path)
     return Status(202, get_preview(request, run_id))
 
 
 @router.post("/runs/{uuid:run_id}/preview/probe", response={202: PreviewOut}, auth=START)
 def probe_preview(request: HttpRequest, run_id: UUID) -> Status[Preview]:
-    previews.probe(_run(run_id))
+    previews.probe(found(Run, run_id))
     return Status(202, get_preview(request, run_id))
 
 
 @router.post("/runs/{uuid:run_id}/preview/stop", response={202: PreviewOut}, auth=STOP)
 def stop_preview(request: HttpRequest, run_id: UUID) -> Status[Preview]:
-    previews.stop(_run(run_id))
+    previews.stop(found(Run, run_id))
     return Status(202, get_preview(request, run_id))

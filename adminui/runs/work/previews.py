@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.utils.timezone import now
 from pydantic import ValidationError
 
-from adminui.audit import log
+from adminui.audit import log, sql
 from adminui.audit.text import storable
 from adminui.clients.podwork import Findings
 from adminui.operations import engine
@@ -26,7 +26,7 @@ State = Preview.State
 
 
 def of(run: Run) -> Preview | None:
-    return Preview.objects.filter(run=run).first()
+    return next(iter(sql.find(Preview, run=run.pk)), None)
 
 
 def start(run: Run, *, command: str, path: str = "/") -> None:

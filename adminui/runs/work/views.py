@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.urls import path, reverse
 
 from adminui.accounts.access import requires
@@ -12,11 +12,7 @@ from adminui.runs.models import Run
 from adminui.runs.work import approvals, changes, previews, publishing
 from adminui.runs.work.models import ToolApproval
 from adminui.web import misplaced
-from adminui.web.errors import referring_page
-
-
-def _run(pk: UUID) -> Run:
-    return get_object_or_404(Run, pk=pk)
+from adminui.web.errors import found, referring_page
 
 
 def _back(pk: UUID, part: str) -> HttpResponse:
@@ -24,7 +20,7 @@ def _back(pk: UUID, part: str) -> HttpResponse:
 
 
 def _decided(request: HttpRequest, pk: UUID, *, approve: bool, standing: bool = False) -> HttpResponse:
-    approval = get_object_or_404(ToolApproval, pk=pk)
+    approval = found(ToolApproval, pk)
     approvals.decide(approval, approve=approve, standing=standing)
     page = referring_page(request)
     return redirect(page) if page.startswith("/approvals/") else _back(approval.run_id, "latest")
@@ -43,31 +39,31 @@ def deny(request: HttpRequest, pk: UUID) -> HttpResponse:
 @requires(Permission.READ_CONTENT)
 def patch(request: HttpRequest, pk: UUID) -> HttpResponse:
     saving = {"Content-Disposition": f'attachment; filename="run-{pk}.patch"'}
-    return HttpResponse(changes.patch(_run(pk)), content_type="application/octet-stream", headers=saving)
+    return HttpResponse(changes.patch(found(Run, pk)), content_type="application/octet-stream", headers=saving)
 
 
 @requires(post=Permission.START)
 def publish(request: HttpRequest, pk: UUID, *, pull_request: bool) -> HttpResponse:
-    publishing.start(_run(pk), pull_request=pull_request)
+    publishing.start(found(Run, pk), pull_request=pull_request)
     return _back(pk, "changes")
 
 
 @requires(post=Permission.START)
 def preview_start(request: HttpRequest, pk: UUID) -> HttpResponse:
     misplaced.require_fit({"path": request.POST.get("path")})
-    previews.start(_run(pk), command=request.POST.get("command", ""), path=request.POST.get("path", ""))
+    previews.start(found(Run, pk), command=request.POST.get("command", ""), path=request.POST.get("path", ""))
     return _back(pk, "preview")
 
 
 @requires(post=Permission.START)
 def preview_probe(request: HttpRequest, pk: UUID) -> HttpResponse:
-    previews.probe(_run(pk))
+    previews.probe(found(Run, pk))
     return _back(pk, "preview")
 
 
 @requires(post=Permission.STOP)
 def preview_stop(request: HttpRequest, pk: UUID) -> HttpResponse:
-    previews.stop(_run(pk))
+    previews.stop(found(Run, pk))
     return _back(pk, "preview")
 
 
