@@ -68,7 +68,8 @@ class _NamedPeer(HTTPAdapter):
         super().__init__()
 
     def init_poolmanager(self, *args: Any, **kwargs: Any) -> None:
-        super().init_poolmanager(*args, **kwargs, **self._trust)
+        kwargs |= self._trust
+        super().init_poolmanager(*args, **kwargs)
 
     def cert_verify(self, *request: object) -> None:
         """It would add the public authorities to the context."""
