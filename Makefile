@@ -3,7 +3,8 @@ BIN := .venv/bin
 # Many tests wait on other processes, so there are more workers than the two cores that they must fit.
 PARALLEL ?= -n 3 --dist loadfile
 
-.PHONY: setup demo test test-slow test-postgres test-package test-cluster sweep bench bench-full faults lint
+.PHONY: setup demo test test-slow test-postgres test-package test-cluster sweep bench bench-full lint
+.PHONY: faults faults-outages faults-points faults-launches
 
 setup: .venv/.ready
 
@@ -45,9 +46,17 @@ bench-full: setup
 	$(BIN)/python -m benchmarks --full $(BENCH)
 
 faults: setup
+	$(MAKE) --jobs=2 --keep-going --output-sync faults-outages faults-points faults-launches
+
+faults-outages: setup
+	$(BIN)/pytest -v -rP --show-capture=stdout tests/faults/long_outages.py tests/faults/long_full_disk.py
+
+faults-points: setup
 	$(BIN)/pytest -v tests/faults/long_every_point.py
+
+faults-launches: setup
+	$(BIN)/pytest -v tests/faults/long_launches.py
 	$(BIN)/python -m tests.on_postgres -v tests/faults/long_launches.py
-	$(BIN)/pytest -v -rP tests/faults/long_outages.py tests/faults/long_full_disk.py
 
 lint: setup
 	$(BIN)/ruff check .

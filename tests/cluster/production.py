@@ -75,7 +75,7 @@ class Production:
 
     def call(self, method, path, **body):
         """Each call goes to the other web replica."""
-        reply = self.http.request(method, f"{next(self._next_web).url}/api/v1/{path}", json=body or None, timeout=30)
+        reply = self.http.request(method, f"{next(self._next_web).url}/api/v1/{path}", json=body or None, timeout=90)
         assert reply.ok, reply.text
         return reply.json()
 

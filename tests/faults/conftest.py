@@ -57,6 +57,7 @@ def judge(world, turnkey, github, model, request, record_property):
         figures = {
             "faults": world.tally(),
             "endings": {f"{kind}: {ending}": count for (kind, ending), count in made.endings.items()},
+            "faults in each test": {request.node.name: len(world.caused)},
             "in all": {"faults": len(world.caused), "seconds": round(time.monotonic() - began), **made.totals},
         }
         # Plain dictionaries, as nothing else can be sent from a parallel worker.

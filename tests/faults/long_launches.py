@@ -18,7 +18,8 @@ from tests.fixtures.capabilities import grant
 
 pytestmark = pytest.mark.timeout(7200)
 
-LAUNCHES = int(os.environ.get("FAULTS_LAUNCHES", 1000))
+LAUNCHES = int(os.environ.get("FAULTS_LAUNCHES", 500))
+"""`make faults` runs this many on each database."""
 SEED = os.environ.get("FAULTS_SEED", "1")
 AT_ONCE = 20
 

@@ -13,12 +13,14 @@ from tests.faults.scenarios.registry import unique
 from tests.servers import vault
 from tests.waiting import until
 
-pytestmark = [pytest.mark.allow_hosts(["127.0.0.0/8"]), pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.allow_hosts(["127.0.0.0/8"]), pytest.mark.timeout(1800)]
 
 SECONDS_AWAY = 25
 """Longer than a lease."""
 REFUSED_BY = {outages.turnkey: identity.FENCE_UNREAD.code, outages.secret_store: secrets.UNAVAILABLE.code}
 """A launch fails closed without these. It waits for the others."""
+PATIENCE = 600
+"""As long as a launch waits for its pod. A pod's cold start can take minutes on a busy machine."""
 AT_REST = ("ready", "released", "refused", "failed")
 
 
@@ -34,7 +36,7 @@ def seen(console, run):
 
 def at_rest(console, run):
     """Its state and its reason's code."""
-    until(lambda: time.sleep(0.3) or seen(console, run)["state"] in AT_REST, timeout=180)
+    until(lambda: time.sleep(0.3) or seen(console, run)["state"] in AT_REST, timeout=PATIENCE)
     run = seen(console, run)
     return run["state"], run["reason"] and run["reason"]["code"]
 
@@ -47,7 +49,7 @@ def ready_run(console):
 
 def run_in_mid_turn(console, model):
     run = launch(console, f"{unique('prompt')} [stand-in: hold]")
-    assert model.holding.wait(120), seen(console, run)
+    assert model.holding.wait(PATIENCE), seen(console, run)
     return run
 
 
@@ -67,7 +69,7 @@ def assert_recovered(console, model):
         ]
 
     console.cluster.call("PATCH", "sandboxwarmpools/agents", {"spec": {"replicas": 0}})
-    until(lambda: not left(), timeout=120)
+    until(lambda: not left(), timeout=PATIENCE)
     prompts = [request.prompt for request in model.requests]
     assert len(prompts) == len(set(prompts))
     assert console.sql("SELECT kind FROM operations_operation WHERE reason_code = 'internal_error'") == []
@@ -119,8 +121,12 @@ with log.change():
 
 def test_a_process_frozen_inside_a_transaction_holds_up_the_rest_only_briefly(console, model):
     frozen = console.replicas.start("shell", "--no-imports", "--command", FREEZE)
-    until(lambda: "Holding" in frozen.output, timeout=120)
-    time.sleep(10)  # a request gives up after 30 seconds
+    until(lambda: "Holding" in frozen.output, timeout=PATIENCE)
+    began = time.monotonic()
+    run = launch(console, unique("prompt"))
+    print(f"frozen: a launch was held up for {time.monotonic() - began:.0f} s")
+    assert at_rest(console, run) == ("ready", None)
+    assert frozen.alive
     assert_recovered(console, model)
     frozen.kill()
 

@@ -13,7 +13,7 @@ class NoFaults:
 
 
 class EveryPoint:
-    """Each fault at each point, once. With one for each step in a pass, no fault hides behind an earlier one."""
+    """Each fault at each point, once. The fewer a step takes in one pass, the less one can hide behind another."""
 
     def __init__(self, kinds, per_step):
         self._spared = KINDS.keys() - kinds

@@ -41,12 +41,15 @@ def unique(word):
 
 
 def insist(world, ask, done):
-    """A refusal must leave things so that asking again works."""
-    for _ in range(12):
+    """A refusal must leave things so that asking again works. A try that was hurt does not count against that."""
+    unhurt = 0
+    while unhurt < 3:
+        before = len(world.caused)
         ask()
         world.settle()
         if done():
             return
+        unhurt += len(world.caused) == before
     raise AssertionError(f"Asking again never worked, after: {[f'{f} at {p}' for f, p, _ in world.caused[-5:]]}")
 
 
