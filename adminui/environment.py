@@ -48,6 +48,12 @@ def count(name: str, default: int) -> int:
     return _parsed(name, default, int, "a whole number, 0 or more", fits=lambda value: value >= 0)
 
 
+def within(name: str, allowed: range) -> int:
+    """0 if it is not set."""
+    wanted = f"a whole number from {allowed[0]} to {allowed[-1]}"
+    return _parsed(name, 0, int, wanted, fits=lambda value: value in allowed)
+
+
 def minutes(name: str, default: float) -> float:
     return _parsed(name, default, float, "a number of minutes above 0", fits=lambda value: 0 < value < math.inf)
 

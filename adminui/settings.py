@@ -10,6 +10,7 @@ from django.utils.functional import SimpleLazyObject
 
 from adminui import environment, home, logs, production
 from adminui.environment import count, flag, items, minutes, text, variable
+from agenthost.host.settings import LIMIT_RANGE
 
 django_stubs_ext.monkeypatch()
 
@@ -65,6 +66,11 @@ SHARED_WORKSPACE_ROOTS: list[str] = [f"{HOME}-workspaces"] if DEMO else items("S
 # Local pods inherit nothing. WARMGATE_POD_SSL_CERT_FILE, for one, reaches them as SSL_CERT_FILE.
 _POD_SETTINGS = ("COPILOT_CLI_PATH", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE")
 LOCAL_POD_ENVIRONMENT = {name: value for name in _POD_SETTINGS if (value := text(f"POD_{name}"))}
+LOCAL_POD_ENVIRONMENT |= {
+    f"WARMGATE_{name}": str(limit)
+    for name in ("POD_COMMAND_MEMORY_MIB", "POD_COMMAND_PROCESSES", "POD_COMMAND_FILE_MIB")
+    if (limit := environment.within(name, LIMIT_RANGE))
+}
 
 # Database and broker. The demo never touches those of a real installation.
 

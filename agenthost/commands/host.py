@@ -14,7 +14,7 @@ from typing import NoReturn
 
 from agenthost.host.forkserver import ForkServer
 from agenthost.host.server import MutualTls, serve
-from agenthost.host.settings import HostSettings
+from agenthost.host.settings import LIMIT_RANGE, CommandLimits, HostSettings
 from agenthost.models.preload import preload
 
 TLS_FOLDER = Path("/mnt/a2a-tls")
@@ -30,12 +30,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add(flag, type=Path, default=TLS_FOLDER / name, metavar="PEM", help="default: %(default)s")
     add("--tls-client-name", default="agentweaver-worker", metavar="NAME", help="the one caller; default: %(default)s")
     add("--scratch-root", type=Path, metavar="DIR", help=f"default: {SCRATCH_VOLUME}, or else a temporary folder")
-    for flag, default, meaning in (
-        ("turn-seconds", HostSettings.turn_seconds, "the longest turn"),
-        ("idle-seconds", HostSettings.idle_seconds, "the model's longest silence"),
-        ("heartbeat-seconds", HostSettings.heartbeat_seconds, "the pause between a quiet stream's heartbeats"),
+    limits = CommandLimits()
+    for flag, kind, default, meaning in (
+        ("turn-seconds", seconds, HostSettings.turn_seconds, "the longest turn"),
+        ("idle-seconds", seconds, HostSettings.idle_seconds, "the model's longest silence"),
+        ("heartbeat-seconds", seconds, HostSettings.heartbeat_seconds, "the pause between a quiet stream's heartbeats"),
+        ("command-memory-mib", limit, limits.memory_mib, "the most memory for one process of a command"),
+        ("command-processes", limit, limits.processes, "the most processes and threads of a command"),
+        ("command-file-mib", limit, limits.file_mib, "the largest file that a command may write"),
     ):
-        add(f"--{flag}", type=seconds, default=_setting(flag) or default, metavar="N", help=f"{meaning}: %(default)s")
+        add(f"--{flag}", type=kind, default=_setting(flag) or default, metavar="N", help=f"{meaning}: %(default)s")
     add("--copilot-runtime", default=_setting("copilot-runtime"), metavar="PATH", help="default: copilot on PATH")
     add("--copilot-model", default=_setting("copilot-model"), metavar="ID", help="for Copilot turns that name none")
     add("--pool-socket", type=int, help=argparse.SUPPRESS)
@@ -51,6 +55,12 @@ def seconds(text: str) -> float:
     return float(text)
 
 
+def limit(text: str) -> int:
+    if int(text) not in LIMIT_RANGE:
+        raise argparse.ArgumentTypeError(f"must be from {LIMIT_RANGE[0]} to {LIMIT_RANGE[-1]}")
+    return int(text)
+
+
 def run(arguments: argparse.Namespace) -> int:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("agenthost").setLevel(logging.INFO)
@@ -60,6 +70,9 @@ def run(arguments: argparse.Namespace) -> int:
         turn_seconds=arguments.turn_seconds,
         idle_seconds=arguments.idle_seconds,
         heartbeat_seconds=arguments.heartbeat_seconds,
+        command_limits=CommandLimits(
+            arguments.command_memory_mib, arguments.command_processes, arguments.command_file_mib
+        ),
         copilot_runtime=arguments.copilot_runtime,
         copilot_model=arguments.copilot_model,
     )

@@ -65,7 +65,8 @@ class Pod:
             await asyncio.to_thread(preload)
             workspace = await asyncio.to_thread(prepare_workspace, request, self.settings.scratch_root)
             hidden = [path.resolve() for path in (self.settings.scratch_root, *map(Path, request.protected_paths))]
-            sandbox = Sandbox(workspace, hidden, await asyncio.to_thread(self.try_sandbox))
+            problem = await asyncio.to_thread(self.try_sandbox)
+            sandbox = Sandbox(workspace, hidden, problem, self.settings.command_limits)
             checkout = await clone(request, sandbox)
             self.run = Run(request, self.settings, sandbox, checkout, await self._open_conversation(request, workspace))
         except Exception as error:

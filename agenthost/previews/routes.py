@@ -1,5 +1,6 @@
 """The preview runner's routes. As upstream's, they take camelCase and answer in snake_case."""
 
+import asyncio
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from typing import Any
@@ -24,6 +25,7 @@ LONGEST_OBSERVATION = 120
 class PreviewRoutes:
     def __init__(self, pod: Pod) -> None:
         self._pod = pod
+        self._starting = asyncio.Lock()
         self.table = [
             Route(PREVIEWS_PATH, self.start, methods=["POST"]),
             Route(PREVIEWS_PATH + "/{id}/observe-bound-port", self.observe, methods=["POST"]),
@@ -38,12 +40,13 @@ class PreviewRoutes:
         directory, binding = run.workspace.directory, run.binding
         if not directory or not binding.allows(Operation.PREVIEW_MANAGE):
             raise Rejection(403, "This run may not start previews.", code=WorkFailure.PREVIEW_FORBIDDEN)
-        if sum(preview.running for preview in run.previews.values()) >= MAX_RUNNING:
-            raise Rejection(409, f"{MAX_RUNNING} previews are running.", code=WorkFailure.PREVIEW_LIMIT)
         cwd, session = _below(directory, asked.cwd), uuid4().hex
         writable = binding.allows(Operation.WORKSPACE_WRITE)
         shell = run.sandbox.shell(asked.command, writable=writable, online=binding.online, cwd=str(cwd))
-        preview = run.previews[session] = await Preview.start(shell)
+        async with self._starting:  # or requests that come together would all find room
+            if sum(preview.running for preview in run.previews.values()) >= MAX_RUNNING:
+                raise Rejection(409, f"{MAX_RUNNING} previews are running.", code=WorkFailure.PREVIEW_LIMIT)
+            preview = run.previews[session] = await Preview.start(shell)
         started = {"started_at": datetime.now(UTC).isoformat(), "working_directory": str(directory / cwd)}
         return JSONResponse({"session_id": session, "pid": preview.pid, **started})
 

@@ -16,6 +16,8 @@ PROGRAMS_INSIDE = "/run/warmgate"
 
 # A new session, or `kill 0` would reach the pod through its process group.
 _WALLS = ["--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session"]
+SEAL = ["--remount-ro", "/dev", "--remount-ro", "/"]
+"""After the last mount. Both are kept in memory, where files would count against no limit."""
 _NOT_PROGRAMS = {"local", "src", "etc", "var"}
 _ETC = (
     "alternatives group ld.so.cache localtime mime.types nsswitch.conf os-release passwd protocols services "
@@ -42,7 +44,7 @@ def command(hidden: Iterable[Path] = ()) -> list[str]:
         arguments += ["--symlink", str(path.readlink()), str(path)] if is_link else ["--ro-bind", str(path), str(path)]
     for folder in hidden:
         if folder.is_dir() and any(folder.is_relative_to(path) for path in _system()):
-            arguments += ["--tmpfs", str(folder)]
+            arguments += ["--tmpfs", str(folder), "--remount-ro", str(folder)]
     hosts = ["--ro-bind", str(PROGRAMS / "hosts"), "/etc/hosts"]
     return [*arguments, *hosts, "--ro-bind", str(PROGRAMS), PROGRAMS_INSIDE]
 
@@ -54,7 +56,7 @@ def probe() -> Problem | None:
     if program() is None:
         return Problem.NOT_INSTALLED
     folder = os.open(PROGRAMS, os.O_RDONLY)
-    trial = [*command(), "--ro-bind-fd", str(folder), "/workspace", str(PYTHON), "-V"]
+    trial = [*command(), "--ro-bind-fd", str(folder), "/workspace", *SEAL, str(PYTHON), "-V"]
     try:
         done = subprocess.run(
             trial, env={}, stdin=subprocess.DEVNULL, capture_output=True, pass_fds=[folder], timeout=10

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from agenthost.host.rejection import Rejection
+from agenthost.host.settings import CommandLimits
 from agenthost.host.workspace import Workspace, environment
 from agenthost.sandbox import bubblewrap, egress
 from agenthost.sandbox.bubblewrap import PROGRAMS, PROGRAMS_INSIDE, PYTHON, Problem
@@ -39,6 +40,7 @@ class Sandbox:
     workspace: Workspace
     hidden: Sequence[Path]
     problem: Problem | None
+    limits: CommandLimits
 
     def require(self) -> None:
         if self.problem:
@@ -54,9 +56,10 @@ class Sandbox:
         with ours:
             with theirs:
                 entry = _python(f"{PROGRAMS_INSIDE}/entry.py", str(theirs.fileno()), "online" if online else "offline")
-                own = ["--bind", str(self.workspace.home), _HOME, "--bind", str(self.workspace.scratch), "/tmp"]
+                home, scratch = str(self.workspace.home), str(self.workspace.scratch)
+                own = ["--bind", home, _HOME, "--bind", scratch, "/tmp", "--bind", scratch, "/dev/shm"]
                 process = await self._start(
-                    [*own, *entry, command], writable=writable, cwd=cwd, keep=[theirs.fileno()], stderr=STDOUT
+                    [*entry, command], mounts=own, writable=writable, cwd=cwd, keep=[theirs.fileno()], stderr=STDOUT
                 )
             proxy = None
             try:
@@ -91,12 +94,13 @@ class Sandbox:
                 *shell, env=settings, cwd=self.workspace.directory, stdin=DEVNULL, stdout=PIPE, stderr=PIPE
             )
         settings = {**settings, "GIT_DIR": "/git", "PATH": bubblewrap.SEARCH_PATH}
-        return await self._start(["--bind", str(git_dir), "/git", *shell], writable=False, settings=settings)
+        return await self._start(shell, mounts=["--bind", str(git_dir), "/git"], writable=False, settings=settings)
 
     async def _start(
         self,
-        arguments: list[str],
+        program: list[str],
         *,
+        mounts: Sequence[str] = (),
         writable: bool,
         cwd: str = ".",
         keep: Sequence[int] = (),
@@ -110,7 +114,9 @@ class Sandbox:
         return await asyncio.create_subprocess_exec(
             *bubblewrap.command(self.hidden),
             *(bind, str(folder), WORKSPACE, "--chdir", str(PurePosixPath(WORKSPACE, cwd))),
-            *arguments,
+            *mounts,
+            *bubblewrap.SEAL,
+            *_python(f"{PROGRAMS_INSIDE}/limited.py", *map(str, self.limits), *program),
             env=settings or environment(home=Path(_HOME), scratch=Path("/tmp"), search_path=bubblewrap.SEARCH_PATH),
             cwd="/",
             pass_fds=[folder, *keep],

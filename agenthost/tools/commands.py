@@ -35,5 +35,6 @@ def command_tools(sandbox: Sandbox, binding: PermissionBinding, ask: Ask) -> lis
         return f"Exit status {outcome.code}\n{outcome.output.text}"
 
     network = "Public hosts can be reached through $HTTPS_PROXY." if binding.online else "There is no network."
-    description = f"Run a shell command in the workspace, in a sandbox. What it starts ends with it. {network}"
+    limits = f"A process may use {sandbox.limits.memory_mib} MiB, and a file may hold {sandbox.limits.file_mib} MiB."
+    description = f"Run a shell command in the workspace, in a sandbox. What it starts ends with it. {limits} {network}"
     return [typed_tool(COMMAND_TOOL, description, Execution, execute)]

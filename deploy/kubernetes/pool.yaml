@@ -17,7 +17,7 @@ spec:
       containers:
         - name: host
           image: warmgate
-          args: [warmgate-agent, host]
+          args: [warmgate-agent, host, --command-memory-mib=1536]  # so that a command fails before the pod is killed
           ports:
             - {name: a2a, containerPort: 8088}
           readinessProbe: {tcpSocket: {port: a2a}, periodSeconds: 1}  # mTLS covers /healthz too

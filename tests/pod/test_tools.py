@@ -1,6 +1,7 @@
 """The pod's tools, with no console in front of them."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from adminui.clients.turnstream import Notice
 from adminui.demo.standins.model.plays import WHY_PROMPT
 from adminui.demo.standins.server import LoopbackServer
 from adminui.runs import sandbox_check
+from agenthost.host.settings import CommandLimits
 from agenthost.sandbox import bubblewrap, egress
 from agenthost.wire.binding import Operation, SandboxPolicy, issue_binding
 from tests import needs
@@ -61,6 +63,27 @@ def test_a_command_is_limited_in_time_and_output_and_has_the_runs_own_home(host,
     assert slow.startswith("refused: The command was stopped after 0.5 seconds.")
     assert (len(loud) < 33_000, "bytes left out" in loud, loud.endswith("200000\n")) == (True, True, True)
     assert home == "Exit status 0\nkept\n"
+
+
+def test_a_command_is_limited_in_memory_processes_and_file_size(host_with, sandbox):
+    host = host_with(command_limits=CommandLimits(memory_mib=64, processes=65, file_mib=66))
+    workspace = Path(host.configure(effective_permission_binding=ALL))
+    allocate = "python3 -c 'bytearray({} * 2**20)'"
+    fits, greedy, large, limits, in_memory, shared = results(
+        host,
+        sh(f"{allocate.format(16)} && truncate -s 66M fits"),
+        sh(allocate.format(64)),
+        sh("truncate -s 67M large"),
+        sh("cat /proc/self/limits /proc/self/oom_score_adj"),
+        sh("touch /file /dev/file"),
+        sh("touch /dev/shm/on-disk && ls /tmp"),
+    )
+    assert (fits, shared) == ("Exit status 0\n", "Exit status 0\non-disk\n")
+    assert "MemoryError" in greedy
+    assert ("File size limit exceeded" in large, (workspace / "large").stat().st_size) == (True, 0)
+    assert re.search(r"Max processes +65 +65 ", limits)
+    assert limits.endswith("\n1000\n")
+    assert in_memory.count("Read-only file system") == 2
 
 
 def test_with_no_sandbox_commands_are_refused_and_file_tools_follow_no_link(host_with, monkeypatch, tmp_path):

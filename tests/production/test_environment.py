@@ -26,6 +26,7 @@ def load(monkeypatch, tmp_path):
         ("WARMGATE_RUN_IDLE_MINUTES", "nan"),
         ("WARMGATE_TIME_ZONE", "Mars"),
         ("WARMGATE_LOG_LEVEL", "chatty"),
+        ("WARMGATE_POD_COMMAND_MEMORY_MIB", "2G"),
         ("WARMGATE_REPLICATED", "ture"),
         ("WARMGATE_SESSION_KEY_FILE", "TMP/missing"),
         ("WARMGATE_HOME", "TMP/file"),
