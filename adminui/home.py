@@ -2,13 +2,12 @@
 
 import os
 import secrets
-import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
 
 from adminui.environment import stop
+from agenthost.disk import write_whole
 
 DEMO_MARKER = "demo.json"
 DATABASE = "db.sqlite3"
@@ -25,11 +24,7 @@ def folder(*, demo: bool = False) -> Path:
 
 
 def key_file(path: Path) -> str:
-    """The key in this 0600 file, made on first use. Linking it into place lets only one of two racing makers win."""
+    """The key in this 0600 file, made on first use. Of two racing makers, only one wins."""
     if not path.exists():
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
-            draft.write(secrets.token_urlsafe(48))
-            draft.flush()
-            os.fsync(draft.fileno())
-            os.link(draft.name, path)
+        write_whole(path, secrets.token_urlsafe(48), replace=False)
     return path.read_text().strip()

@@ -10,6 +10,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from agenthost.disk import write_whole
+
 AUTHORITY_LIFE = timedelta(days=3650)
 CLOCK_SKEW = timedelta(hours=1)
 
@@ -33,8 +35,8 @@ class _Pair:
 
     def save(self, folder: Path) -> None:
         key = self.key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-        _write(folder / "tls.key", key)
-        _write(folder / "tls.crt", self.certificate.public_bytes(_PEM))
+        write_whole(folder / "tls.key", key)
+        write_whole(folder / "tls.crt", self.certificate.public_bytes(_PEM))
 
 
 def issue(folder: Path, life: timedelta) -> datetime:
@@ -47,7 +49,7 @@ def issue(folder: Path, life: timedelta) -> datetime:
         extensions = [x509.SubjectAlternativeName([x509.DNSName(name)]), x509.ExtendedKeyUsage([usage])]
         pair = _sign(name, life, extensions, authority)
         pair.save(folder / holder)
-        _write(folder / holder / "ca.crt", authority.certificate.public_bytes(_PEM))
+        write_whole(folder / holder / "ca.crt", authority.certificate.public_bytes(_PEM))
     return pair.certificate.not_valid_after_utc
 
 
@@ -95,11 +97,3 @@ def _sign(name: str, life: timedelta, extensions: list[x509.ExtensionType], by: 
     for extension in extensions:
         builder = builder.add_extension(extension, critical=False)
     return _Pair(builder.sign(signer, hashes.SHA256()), key)
-
-
-def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_suffix(".new")
-    draft.touch(0o600)
-    draft.write_bytes(content)
-    draft.replace(path)

@@ -11,6 +11,7 @@ from starlette.types import ASGIApp
 
 from adminui import home
 from adminui.demo.standins.server import LoopbackServer
+from agenthost.disk import write_whole
 
 T = TypeVar("T")
 
@@ -21,9 +22,7 @@ def recall(key: str) -> Any:
 
 def remember(key: str, value: object) -> None:
     marker = settings.HOME / home.DEMO_MARKER
-    draft = marker.with_suffix(".new")
-    draft.write_text(json.dumps({**json.loads(marker.read_text()), key: value}))
-    draft.replace(marker)
+    write_whole(marker, json.dumps({**json.loads(marker.read_text()), key: value}))
 
 
 def serve(name: str, app: ASGIApp, *, moved: Callable[[str, str], object]) -> str:

@@ -1,7 +1,5 @@
 """The encryption keys, which are never in the database. The first one seals; any of them opens."""
 
-import os
-import tempfile
 from pathlib import Path
 
 from django.conf import settings
@@ -9,6 +7,7 @@ from django.conf import settings
 from adminui import home
 from adminui.reasons import Refused, secrets
 from adminui.secretstore.models import SealedSecret
+from agenthost.disk import write_whole
 
 
 def file() -> Path:
@@ -35,14 +34,4 @@ def current() -> list[str]:
 
 def write(keys: list[str]) -> None:
     """Whole or not at all, and on disk before anything is sealed with it."""
-    path = file().resolve()
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
-        draft.write("".join(f"{key}\n" for key in keys))
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    write_whole(file().resolve(), "".join(f"{key}\n" for key in keys))

@@ -2,7 +2,6 @@
 
 import fcntl
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from uuid import UUID
 import tomlkit
 from pydantic import SecretStr
 
+from agenthost.disk import write_whole
 from agenthost.wire.stamp import Key
 
 NO_ORGANIZATION = str(UUID(int=0))
@@ -97,29 +97,12 @@ class Profiles:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 document = self._read()
                 yield document.setdefault("profiles", tomlkit.table(is_super_table=True))
-                _write(self.file, tomlkit.dumps(document))
+                write_whole(self.file, tomlkit.dumps(document))
         except OSError as error:
             raise HostError(f"Cannot write in {self.folder}: {error.strerror}.") from None
 
     def _save_key(self, key: Key) -> Path:
         path = self.folder / "tk" / "api-keys" / f"{key.public_key}.json"
-        path.parent.mkdir(0o700, parents=True, exist_ok=True)
         saved = {"public_key": key.public_key, "private_key": key.private_key.get_secret_value(), "curve": "p256"}
-        _write(path, json.dumps(saved))
+        write_whole(path, json.dumps(saved))
         return path
-
-
-def _write(path: Path, text: str) -> None:
-    """On disk before it returns: the console deletes the old key on the strength of this."""
-    draft = path.with_name(f"{path.name}.new")
-    draft.unlink(missing_ok=True)
-    with open(draft, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)

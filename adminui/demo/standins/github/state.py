@@ -8,6 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from agenthost.disk import write_whole
+
 ACCOUNT = "acme"
 USER = "demo-user"
 COPILOT_CLIENT_ID = "Iv23standincopilot"
@@ -108,6 +110,4 @@ class World(BaseModel):
         return next((each for each in self.installations.values() if each.app_id == app.id), None)
 
     def save(self, file: Path) -> None:
-        draft = file.with_suffix(".new")
-        draft.write_text(self.model_dump_json())
-        draft.replace(file)
+        write_whole(file, self.model_dump_json())

@@ -1,7 +1,6 @@
 """What the stand-in's organization holds. Objects are kept in the shape in which they are served."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +10,7 @@ from uuid import uuid4
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from adminui.demo.standins.turnkey.wire import ApiError, Json
+from agenthost.disk import write_whole
 
 LIMIT = 100
 
@@ -84,14 +84,7 @@ class Organization:
             raise ValueError(f"{path} is not a state file of the Turnkey stand-in.") from None
 
     def save(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f"{path.name}.new")
-        draft.touch(0o600)
-        with draft.open("w") as file:
-            file.write(json.dumps(self, default=vars))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        write_whole(path, json.dumps(self, default=vars))
 
 
 def check_room(objects: dict[str, Json], plural: str) -> None:
