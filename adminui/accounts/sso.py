@@ -31,7 +31,7 @@ from adminui.audit.models import Subject
 from adminui.clients import http
 from adminui.reasons import Refused
 from adminui.reasons import people as reasons
-from adminui.secretstore.remote import TIMEOUT, keeps_secrets
+from adminui.secretstore.remote import TIMEOUT, is_safe_base_url
 
 PROVIDER = "sso"
 Claims = dict[str, Any]
@@ -54,7 +54,7 @@ def _through(view: Any, request: HttpRequest) -> HttpResponse:
         raise Http404
     try:
         # allauth trusts an ID token for having come over TLS.
-        if not (keeps_secrets(settings.OIDC["issuer"]) and settings.OIDC["client_id"]):
+        if not (is_safe_base_url(settings.OIDC["issuer"]) and settings.OIDC["client_id"]):
             raise Refused(reasons.SSO_FAILED, "It needs a client id, and an issuer that is https:// or loopback.")
         # Anyone may begin, and each beginning saves a session and can end in an audit event.
         if view is oidc.login and not ratelimit.consume(request, action="sso"):

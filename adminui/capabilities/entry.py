@@ -9,7 +9,7 @@ from pydantic import SecretStr
 from adminui.reasons import Refused, general
 from adminui.reasons import capabilities as reasons
 from agenthost.providers import TYPES
-from agenthost.wire.addresses import plain_http_url
+from agenthost.wire.addresses import keeps_secrets, plain_http_url
 from agenthost.wire.configure import HEADER_NAME
 
 MOST_HEADERS = 20
@@ -41,14 +41,9 @@ def url(text: str, *, in_cluster: bool = False) -> str:
         address = plain_http_url(parts._replace(netloc=parts.netloc.lower()).geturl())
     except ValueError:
         raise Refused(reasons.URL_INVALID) from None
-    if crosses_network_in_clear(address) and not (in_cluster and _is_private(parts.hostname or "")):
+    if not keeps_secrets(address) and not (in_cluster and _is_private(parts.hostname or "")):
         raise Refused(reasons.URL_NOT_ENCRYPTED, "This is a public address." if in_cluster else "")
     return address
-
-
-def crosses_network_in_clear(address: str) -> bool:
-    parts = urlsplit(address)
-    return parts.scheme == "http" and not _is_loopback(parts.hostname or "")
 
 
 def provider_url(kind: str, text: str, *, in_cluster: bool) -> str:
@@ -93,13 +88,6 @@ def header_lines(given: dict[str, SecretStr]) -> SecretStr:
 
 def _fits_a_header(value: str) -> bool:
     return value.isascii() and value.isprintable()
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _is_private(host: str) -> bool:

@@ -4,11 +4,12 @@ from typing import Any
 from django import forms
 from pydantic import SecretStr
 
-from adminui.capabilities import byok, entry
+from adminui.capabilities import byok
 from adminui.capabilities.models import GitHubApp, Provider, Repository, byok_kinds
 from adminui.clients.github import PUBLIC
 from adminui.web.forms import Form, SecretField
 from agenthost.providers import TYPES
+from agenthost.wire.addresses import keeps_secrets
 
 
 class _TypeSelect(forms.Select):
@@ -89,7 +90,7 @@ class ChangeProviderForm(ProviderForm):
 
     def __init__(self, data: Any, provider: Provider) -> None:
         initial = {name: getattr(provider, name, None) for name in ProviderForm.base_fields}
-        super().__init__(data, initial=initial | {"in_cluster": entry.crosses_network_in_clear(provider.base_url)})
+        super().__init__(data, initial=initial | {"in_cluster": not keeps_secrets(provider.base_url)})
         if provider.fingerprint:
             keep = "Leave it empty to keep the stored key. A new URL or type needs it again."
             self.fields["api_key"].help_text = keep

@@ -21,7 +21,7 @@ from adminui.runs import pools
 from adminui.secretstore import database as sealed_secrets
 from adminui.secretstore import store
 from adminui.secretstore.models import SealedSecret
-from agenthost.wire.addresses import LOOPBACK_HOSTS
+from agenthost.wire.addresses import is_loopback
 
 SETTINGS = "warmgate"
 PODS = "warmgate_pods"
@@ -151,7 +151,7 @@ def _kubernetes() -> Findings:
                 "Use up to 63 letters, digits and hyphens. The pool name `local` is taken.",
             )
     callback = urlsplit(settings.POD_CALLBACK_ORIGIN or settings.ORIGIN).hostname or "localhost"
-    if callback in LOOPBACK_HOSTS and not cluster.loopback_pods:
+    if is_loopback(callback) and not cluster.loopback_pods:
         yield _error(
             "callback",
             "Pods ask the console before each turn, and cannot reach it on loopback.",

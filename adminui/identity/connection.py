@@ -24,7 +24,7 @@ from adminui.operations.models import Operation
 from adminui.reasons import Refused, general, turnkey
 from adminui.reasons import identity as reasons
 from adminui.secretstore import store
-from agenthost.wire.addresses import LOOPBACK_HOSTS
+from agenthost.wire.addresses import keeps_secrets, plain_http_url
 from agenthost.wire.stamp import Key
 
 SLOWEST, FASTEST = 0.1, 10_000
@@ -107,16 +107,15 @@ def candidate(*, organization_id: str, base_url: str, requests_per_second: float
 
 def _clean_url(text: str) -> str:
     try:
-        parts = urlsplit(text.strip())
-        plain = parts.port != 0 and not (parts.username or parts.password or parts.query or parts.fragment)
+        url = urlsplit(plain_http_url(text)).geturl()
     except ValueError:
         raise Refused(turnkey.BAD_URL) from None
-    if not (plain and parts.scheme in ("http", "https") and parts.hostname and text.isprintable() and len(text) <= 200):
+    if len(url) > 200:
         raise Refused(turnkey.BAD_URL)
-    if parts.scheme == "http" and parts.hostname not in LOOPBACK_HOSTS:
+    if not keeps_secrets(url):
         # Replies are not signed, so anyone on the way could forge an acceptance or hide drift.
         raise Refused(turnkey.BAD_URL, "Plain `http://` is only for a loopback address.")
-    return parts.geturl().rstrip("/")
+    return url
 
 
 def _require_same_or_unused(turnkey_id: str) -> None:

@@ -29,7 +29,7 @@ from adminui.operations.models import Operation
 from adminui.reasons import Refused, general
 from adminui.reasons import identity as reasons
 from agenthost.wire import enrolment, stamp
-from agenthost.wire.addresses import LOOPBACK_HOSTS
+from agenthost.wire.addresses import is_loopback
 from agenthost.wire.enrolment import Call, Reply, Standing, Why
 
 NONCE_LASTS = timedelta(minutes=5)
@@ -100,7 +100,7 @@ def _place(origin: str) -> tuple[object, ...]:
         port = parts.port or (443 if parts.scheme == "https" else 80)
     except ValueError:
         return ()
-    return parts.scheme, "localhost" if parts.hostname in LOOPBACK_HOSTS else parts.hostname, port
+    return parts.scheme, "localhost" if is_loopback(parts.hostname) else parts.hostname, port
 
 
 def _act(agent: Agent, signer: str, message: Call) -> None:

@@ -3,7 +3,7 @@
 import re
 
 from adminui.reasons import Refused, secrets
-from agenthost.wire.addresses import LOOPBACK_HOSTS
+from agenthost.wire.addresses import keeps_secrets
 
 TIMEOUT = 5
 
@@ -13,14 +13,13 @@ def require(condition: object, detail: str) -> None:
         raise Refused(secrets.MISCONFIGURED, detail)
 
 
-def keeps_secrets(url: str) -> bool:
-    """Whether what is sent to this address is encrypted, or stays on this machine."""
-    shaped = re.fullmatch(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w./-]*)?", url, re.ASCII)
-    return bool(shaped and (url.startswith("https://") or shaped[1].strip("[]") in LOOPBACK_HOSTS))
+def is_safe_base_url(url: str) -> bool:
+    """It is shown, so it has no query either."""
+    return keeps_secrets(url) and not {"?", "#"} & set(url)
 
 
 def require_url(url: str, setting: str) -> None:
-    require(keeps_secrets(url), f"`{setting}` must be an https:// address, or a loopback one.")
+    require(is_safe_base_url(url), f"`{setting}` must be an https:// address, or a loopback one.")
 
 
 def require_prefix(prefix: str, setting: str) -> None:

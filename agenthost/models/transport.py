@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from agenthost.wire.addresses import LOOPBACK_HOSTS
+from agenthost.wire.addresses import is_loopback
 
 
 @cache
@@ -16,10 +16,11 @@ def tls_context() -> ssl.SSLContext:
 
 def http_client(url: str, *, through_proxy: bool) -> httpx2.AsyncClient:
     """It follows no redirect, so no credential does. The caller sets the deadline, apart from that for connecting."""
-    loopback = urlsplit(url).hostname in LOOPBACK_HOSTS
+    address = urlsplit(url)
     return httpx2.AsyncClient(
         verify=tls_context(),
-        trust_env=through_proxy and not loopback,
+        # A proxy could read a plain HTTP request, and has a loopback of its own.
+        trust_env=through_proxy and address.scheme == "https" and not is_loopback(address.hostname),
         follow_redirects=False,
         timeout=httpx2.Timeout(None, connect=10),
     )

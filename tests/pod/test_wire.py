@@ -4,6 +4,8 @@ import pytest
 from pydantic import ValidationError
 
 from adminui.reasons.pod import BY_POD_CODE
+from agenthost.models.transport import http_client
+from agenthost.wire.addresses import keeps_secrets
 from agenthost.wire.base import first_problem
 from agenthost.wire.binding import Operation, PermissionBinding, SandboxPolicy, issue_binding, least_binding
 from agenthost.wire.configure import ByokProvider, ConfigureRequest, Purpose, WorkspaceMode
@@ -93,3 +95,25 @@ def test_keys_and_enums_are_read_as_dotnet_reads_them():
 
 def test_every_failure_of_our_host_has_a_reason():
     assert set(Failure) <= set(BY_POD_CODE)
+
+
+@pytest.mark.parametrize(
+    ("url", "safe"),
+    [
+        *((url, True) for url in ("https://example.com/a?b", "http://localhost:1", "http://127.0.0.2", "http://[::1]")),
+        *(
+            (url, False)
+            for url in ("http://example.com", "http://localhost.example.com", "https://", "ftp://localhost")
+        ),
+        *((url, False) for url in ("http://a@localhost", "https://example.com:port", "https://example.com/a b")),
+    ],
+)
+def test_only_https_and_loopback_keep_secrets(url, safe):
+    assert keeps_secrets(url) is safe
+
+
+@pytest.mark.parametrize(
+    ("url", "proxied"), [("https://example.com", True), ("http://model.svc", False), ("https://127.0.0.2", False)]
+)
+def test_a_key_never_goes_to_a_proxy_in_the_clear(url, proxied):
+    assert http_client(url, through_proxy=True).trust_env is proxied

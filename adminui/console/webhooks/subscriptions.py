@@ -17,21 +17,15 @@ from adminui.console.webhooks import delivery
 from adminui.operations import duties, engine
 from adminui.reasons import Refused, general, upkeep
 from adminui.secretstore import store
-from agenthost.wire.addresses import LOOPBACK_HOSTS
+from agenthost.wire.addresses import keeps_secrets
 
 _SECRET = re.compile(r"whsec_([A-Za-z0-9+/]{32,86})={0,2}")
 
 
 def _host_of(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        usable = parts.hostname and parts.port != 0 and "@" not in parts.netloc and len(parts.netloc) <= 300
-    except ValueError:
-        raise Refused(upkeep.WEBHOOK_URL_INVALID) from None
-    safe = parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in LOOPBACK_HOSTS)
-    if not (usable and safe and url.isprintable() and " " not in url):
+    if not keeps_secrets(url) or len(host := urlsplit(url).netloc.lower()) > 300:
         raise Refused(upkeep.WEBHOOK_URL_INVALID)
-    return parts.netloc.lower()
+    return host
 
 
 def _signing_secret(typed: str) -> SecretStr:
