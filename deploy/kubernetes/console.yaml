@@ -41,12 +41,12 @@ spec:
         - {name: tmp, emptyDir: {}}
 ---
 apiVersion: apps/v1
-kind: Deployment
+kind: StatefulSet  # each worker keeps the audit checkpoints that it signs, outside the database
 metadata: {name: worker, namespace: warmgate}
 spec:
   replicas: 2
-  strategy:
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  podManagementPolicy: Parallel
+  serviceName: worker
   selector:
     matchLabels: &worker {app.kubernetes.io/name: warmgate, app.kubernetes.io/component: worker}
   template:
@@ -77,9 +77,13 @@ spec:
             - {name: tmp, mountPath: /tmp}
             - {name: tls, mountPath: /mnt/a2a-tls, readOnly: true}
       volumes:
-        - {name: data, emptyDir: {}}
         - {name: tmp, emptyDir: {}}
         - {name: tls, secret: {secretName: console-tls, defaultMode: 0440}}
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources: {requests: {storage: 1Gi}}
 ---
 apiVersion: apps/v1
 kind: Deployment

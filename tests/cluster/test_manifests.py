@@ -12,6 +12,8 @@ from tests.servers import programs
 from tests.servers.cluster import NAMESPACE, ROOT
 from tests.servers.replicas import Replicas
 
+APPS = "/apis/apps/v1/namespaces/warmgate"
+
 
 def may(cluster, account, verb, resource, namespace=NAMESPACE):
     resource, _, group = resource.partition(".")
@@ -31,8 +33,8 @@ def test_only_workers_have_rights_and_none_to_secrets_or_to_a_pods_insides(clust
 
 
 def test_every_name_that_a_workload_mounts_or_reads_exists(cluster):
-    deployments = cluster.list("/apis/apps/v1/namespaces/warmgate/deployments")
-    pods = [("warmgate", deployment["spec"]["template"]["spec"]) for deployment in deployments]
+    workloads = [*cluster.list(f"{APPS}/deployments"), *cluster.list(f"{APPS}/statefulsets")]
+    pods = [("warmgate", workload["spec"]["template"]["spec"]) for workload in workloads]
     pods.append((NAMESPACE, cluster.get("sandboxtemplates/agents")["spec"]["podTemplate"]["spec"]))
     for namespace, pod in pods:
         (container,) = pod["containers"]
@@ -42,6 +44,15 @@ def test_every_name_that_a_workload_mounts_or_reads_exists(cluster):
         assert names
         assert [name for name in names if not cluster.get(f"/api/v1/namespaces/{namespace}/{name}")] == []
         assert container["image"] == "registry.example.com/warmgate:0.1.0"
+
+
+def test_a_workers_data_folder_outlasts_its_pod(cluster):
+    (workers,) = [each["spec"] for each in cluster.list(f"{APPS}/statefulsets")]
+    pod = workers["template"]["spec"]
+    (data,) = [mount["name"] for mount in pod["containers"][0]["volumeMounts"] if mount["mountPath"] == "/data"]
+    assert [claim["metadata"]["name"] for claim in workers["volumeClaimTemplates"]] == [data]
+    assert data not in [volume["name"] for volume in pod["volumes"]]
+    assert workers["persistentVolumeClaimRetentionPolicy"] == {"whenDeleted": "Retain", "whenScaled": "Retain"}
 
 
 def test_the_manifests_settings_pass_the_deploy_check(cluster, tmp_path):
