@@ -7,6 +7,7 @@ import pytest
 
 from adminui.identity import agents
 from adminui.identity.models import Acceptance
+from adminui.operations import duties
 from adminui.secretstore import store
 from agenthost.identity.console import Console
 from agenthost.identity.host import _answer
@@ -108,3 +109,18 @@ def test_a_host_started_on_a_pipe_exits_when_the_pipe_closes(origin, tmp_path):
         assert host.stdout.readline().startswith(b"Public key: ")
         host.stdin.close()
         assert host.wait(10) == 1
+
+
+def test_stamps_that_reach_the_store_after_a_cancel_are_removed(organization, worker, new_host, monkeypatch):
+    host, put = new_host(), store.put
+    agent, _ = agents.provision(name="helper", public_key=host.public_key)
+    worker.drain()
+
+    def slow_put(name, secret):
+        agents.cancel(agent)
+        duties.settle(duties.of(agent.subject))
+        put(name, secret)
+
+    monkeypatch.setattr(store, "put", slow_put)
+    host.exchange()
+    assert (agent.acceptances.get().answered_at, store.names("acceptance/")) == (None, [])

@@ -30,13 +30,8 @@ KEPT_AT_MOST = DAY + timedelta(hours=1)
 """As long as a write can wait for votes."""
 
 
-def _owe(name: str, subject: Subject, lasts: timedelta = KEPT_AT_MOST) -> None:
-    duties.owe(duties.STORED_SECRET, name, subject, due_at=now() + lasts)
-
-
-def keep(name: str, value: SecretStr, subject: Subject, lasts: timedelta = KEPT_AT_MOST) -> None:
-    _owe(name, subject, lasts)
-    store.put(name, value)
+def _owe(name: str, subject: Subject) -> None:
+    duties.owe(duties.STORED_SECRET, name, subject, due_at=now() + KEPT_AT_MOST)
 
 
 def forget(subject: Subject) -> None:
@@ -129,7 +124,8 @@ def import_secret(*, name: str, value: SecretStr, consensus: str, scope: str = "
     if Secret.objects.filter(name=name).exists():
         raise Refused(reasons.NAME_TAKEN)
     subject = Subject("secret", new_id(), name)
-    keep(_stored(subject, "value"), value, subject)
+    _owe(_stored(subject, "value"), subject)
+    store.put(_stored(subject, "value"), value)
     try:
         return granting.ask(
             IMPORT,

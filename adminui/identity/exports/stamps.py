@@ -1,6 +1,5 @@
 """The console's end of a host's part in an export proof."""
 
-import time
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -8,17 +7,14 @@ from django.utils.timezone import now
 from pydantic import SecretStr
 
 from adminui.audit import log
-from adminui.identity.exports import importing
 from adminui.identity.exports.events import ExportEvent
 from adminui.identity.exports.models import ExportProof
-from adminui.identity.flows.witness import CLOCK_SLACK_MS, STAMPS_LAST
+from adminui.identity.flows import stamps
 from adminui.identity.models import Agent
 from adminui.operations import engine
 from adminui.reasons import Refused
 from adminui.reasons import exports as reasons
-from adminui.reasons import identity as identity_reasons
-from adminui.secretstore import store
-from agenthost.wire import exports, stamp
+from agenthost.wire import exports
 from agenthost.wire.exports import ExportAnswer, ExportChallenge
 
 
@@ -46,26 +42,31 @@ def take_answer(agent: Agent, answer: ExportAnswer, organization_id: str) -> Non
     proof = asked.first()
     if proof is None:
         return  # another command on the host was quicker, or the proof has ended
-    if abs(answer.timestamp_ms - time.time_ns() // 10**6) > CLOCK_SLACK_MS:
-        raise Refused(identity_reasons.HOST_CLOCK)
+    stamps.require_timely(answer.timestamp_ms)
     try:
         bodies = exports.bodies(_challenge_of(proof, organization_id), answer.recipients, answer.timestamp_ms)
-        signers = {stamp.verify(*pair) for pair in zip(bodies, answer.stamps, strict=True)}
     except ValueError:
         raise Refused(reasons.STAMPS_WRONG) from None
-    if signers != {proof.public_key}:
+    if not stamps.are_by(proof.public_key, bodies, answer.stamps):
         raise Refused(reasons.STAMPS_WRONG)
-    joined = SecretStr(" ".join(each.get_secret_value() for each in answer.stamps))
-    importing.keep(_name(proof, answer.recipients), joined, proof.subject, STAMPS_LAST)
+    name = _name(proof, answer.recipients)
+    stamps.keep(name, answer.stamps, proof.subject)
     with log.change():
-        if asked.update(
+        if taken := asked.update(
             answered_at=now(), host=agent.host, recipients=answer.recipients, timestamp_ms=answer.timestamp_ms
         ):
             log.record(ExportEvent.PROOF_ANSWERED, proof.subject, host=agent.host)
+    if not taken and not _was_taken(proof, name):
+        stamps.discard(name, proof.subject)
     engine.wake(engine.of(proof.subject))
+
+
+def _was_taken(proof: ExportProof, name: str) -> bool:
+    """From another call with the same answer, whose stamps these therefore are."""
+    proof.refresh_from_db()
+    return bool(proof.recipients) and not proof.ended_at and _name(proof, proof.recipients) == name
 
 
 def stamped(proof: ExportProof, organization_id: str) -> list[tuple[bytes, SecretStr]]:
     bodies = exports.bodies(_challenge_of(proof, organization_id), proof.recipients, proof.timestamp_ms)
-    stamps = store.get(_name(proof, proof.recipients)).get_secret_value().split()
-    return list(zip(bodies, map(SecretStr, stamps), strict=True))
+    return list(zip(bodies, stamps.load(_name(proof, proof.recipients)), strict=True))

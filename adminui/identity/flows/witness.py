@@ -1,21 +1,18 @@
 """Witnessed acceptance: the host stamps three requests, and Warmgate sends them and sees Turnkey's replies itself."""
 
-import time
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 from uuid import UUID
 
 from django.utils.timezone import now
-from pydantic import SecretStr
 
 from adminui.audit import log
-from adminui.audit.models import Subject
 from adminui.clients.turnkey import Reply, Turnkey, TurnkeyRefused
 from adminui.identity.drift import compare, readback
 from adminui.identity.drift.mirror import Directory
 from adminui.identity.events import IdentityEvent
-from adminui.identity.flows import verdicts
+from adminui.identity.flows import stamps, verdicts
 from adminui.identity.flows.steps import agent_of, fence_of, wait
 from adminui.identity.flows.verdicts import Outcome
 from adminui.identity.models import Acceptance, Agent, Check, Member
@@ -27,13 +24,9 @@ from adminui.operations.job import Job
 from adminui.operations.models import Duty
 from adminui.reasons import Refused
 from adminui.reasons import identity as reasons
-from adminui.secretstore import store
 from agenthost.wire import enrolment, stamp
 from agenthost.wire.enrolment import Answer, Challenge
 
-CLOCK_SLACK_MS = 5 * 60 * 1000
-STAMPS_LAST = timedelta(hours=1)
-"""Turnkey refuses the probe after this."""
 NEXT_READBACK_WITHIN = timedelta(seconds=70)
 _PATHS = ("query/whoami", "submit/create_api_keys", "query/get_api_keys")
 
@@ -63,35 +56,25 @@ def _stamps_name(acceptance: Acceptance) -> str:
     return f"acceptance/{acceptance.pk}/{acceptance.probe_key[-16:]}"
 
 
-def _drop_stamps(subject: Subject, acceptance: Acceptance) -> None:
-    duties.settle(duties.of(subject).filter(target=_stamps_name(acceptance)))
-
-
 def take_answer(agent: Agent, answer: Answer, organization_id: str) -> None:
     """Rebuilds the bodies, so a stamp over any other bytes, or by any other key, is refused."""
     asked = agent.acceptances.filter(pk=answer.challenge_id, answered_at=None, ended_at=None)
     acceptance = asked.first()
     if acceptance is None:
         return  # another command on the host was quicker, or the operation has ended
-    if abs(answer.timestamp_ms - time.time_ns() // 10**6) > CLOCK_SLACK_MS:
-        raise Refused(reasons.HOST_CLOCK)
+    stamps.require_timely(answer.timestamp_ms)
     bodies = enrolment.bodies(challenge_of(acceptance, organization_id), answer.probe_key, answer.timestamp_ms)
-    try:
-        signers = set(map(stamp.verify, bodies, answer.stamps))
-    except stamp.InvalidStamp:
-        raise Refused(reasons.STAMPS_WRONG) from None
     is_fresh = stamp.is_public_key(answer.probe_key) and answer.probe_key not in agent.own_keys
-    if signers != {acceptance.public_key} or not is_fresh:
+    if not (is_fresh and stamps.are_by(acceptance.public_key, bodies, answer.stamps)):
         raise Refused(reasons.STAMPS_WRONG)
     acceptance.probe_key = answer.probe_key
-    duties.owe(duties.STORED_SECRET, _stamps_name(acceptance), agent.subject, due_at=now() + STAMPS_LAST)
-    store.put(_stamps_name(acceptance), SecretStr(" ".join(each.get_secret_value() for each in answer.stamps)))
+    stamps.keep(_stamps_name(acceptance), answer.stamps, agent.subject)
     probe = {"probe_key": answer.probe_key, "probe_timestamp_ms": answer.timestamp_ms}
     with log.change():
         if taken := asked.update(answered_at=now(), host=agent.host, profile=agent.profile, **probe):
             log.record(IdentityEvent.PROOF_ANSWERED, agent.subject, acceptance=acceptance.pk, host=agent.host)
     if not taken and not agent.acceptances.filter(probe_key=answer.probe_key).exists():
-        _drop_stamps(agent.subject, acceptance)
+        stamps.discard(_stamps_name(acceptance), agent.subject)
 
 
 def witness(job: Job, purpose: str, public_key: str, *, keys: set[str] | None) -> str:
@@ -134,7 +117,7 @@ def _relay(job: Job, acceptance: Acceptance, keys: set[str] | None) -> None:
             for duty in duties.of(job.subject).filter(target=acceptance.probe_key):
                 duties.close(duty, Duty.State.DONE, OperationEvent.DUTY_DONE)
     vars(acceptance).update(outcome)
-    _drop_stamps(job.subject, acceptance)
+    duties.settle(duties.of(job.subject).filter(target=_stamps_name(acceptance)))
 
 
 def _run_checks(
@@ -142,8 +125,8 @@ def _run_checks(
 ) -> tuple[list[Check], Refused | None]:
     challenge = challenge_of(acceptance, client.organization_id)
     bodies = enrolment.bodies(challenge, acceptance.probe_key, acceptance.probe_timestamp_ms)
-    stamps = map(SecretStr, store.get(_stamps_name(acceptance)).get_secret_value().split())
-    send_whoami, send_probe, send_list = (partial(client.relay, *r) for r in zip(_PATHS, bodies, stamps, strict=True))
+    requests = zip(_PATHS, bodies, stamps.load(_stamps_name(acceptance)), strict=True)
+    send_whoami, send_probe, send_list = (partial(client.relay, *request) for request in requests)
     is_root = Member.objects.filter(pk=acceptance.user_id, is_root=True).exists()
 
     look_up = partial(client.user, acceptance.user_id)
