@@ -45,7 +45,7 @@ class Host:
     def _call(self, profile: Profile, **parts: Any) -> Standing | None:
         reply = self.console.call(profile.key, Call(host=socket.gethostname(), profile=self.name, **parts))
         if why := reply.refusal:
-            raise HostError(f"{why.message} {why.action} ({why.code})")
+            raise HostError(str(why))
         return reply.agent
 
     def _join(self, profile: Profile, standing: Standing) -> None:

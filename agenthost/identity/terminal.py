@@ -12,7 +12,7 @@ from pathlib import Path
 from agenthost.identity.console import Console, Unreachable
 from agenthost.identity.host import Host
 from agenthost.identity.profiles import HostError, Profiles
-from agenthost.wire.enrolment import Ask, Standing, Why
+from agenthost.wire.enrolment import Ask, Standing
 
 EAGER, EAGER_FOR, IDLE = 0.1, 5, 1.0
 """Seconds: poll eagerly for a while after anything happens, then settle down."""
@@ -91,12 +91,8 @@ def _waiting_for(seen: object) -> str:
         is_ours_to_do = seen.challenge or (
             seen.progress and seen.progress.code in ("awaiting_host", "awaiting_new_key")
         )
-        return f"{sentence(seen.progress)} {seen.page}" if seen.busy and seen.progress and not is_ours_to_do else ""
+        return f"{seen.progress} {seen.page}" if seen.busy and seen.progress and not is_ours_to_do else ""
     return seen if isinstance(seen, str) else ""
-
-
-def sentence(why: Why) -> str:
-    return f"{why.message} {why.action} ({why.code})"
 
 
 def see_through(host: Host, ask: Ask) -> None:
@@ -108,7 +104,7 @@ def see_through(host: Host, ask: Ask) -> None:
         if standing and not standing.busy:
             why = standing.reason if ask == "enroll" else standing.progress or standing.reason
             if why:
-                raise HostError(f"{standing.name}: {sentence(why)}")
+                raise HostError(f"{standing.name}: {why}")
             say(f"Accepted: {standing.name}")
             for label, value in standing.hand_off.items():
                 say(f"  {label:<18} {value}")

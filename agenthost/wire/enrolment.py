@@ -47,6 +47,9 @@ class Why(Message):
     message: str
     action: str
 
+    def __str__(self) -> str:
+        return f"{self.message} {self.action} ({self.code})"
+
 
 class Standing(Message):
     """How the agent stands, and what the console needs from its host."""

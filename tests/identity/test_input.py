@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from adminui.identity import batches, checks, intake
+from adminui.identity import checks, intake, pasted
 from adminui.identity.models import Agent
 from adminui.operations.models import Duty
 from adminui.reasons import Refused
@@ -113,7 +113,7 @@ def test_an_unreachable_turnkey_is_named_and_holds_neither_name_nor_key(api, wor
     ],
 )
 def test_a_list_is_read_as_people_save_it(text):
-    assert [(row.name, row.public_key, row.refusal) for row in batches.read(text)] == [
+    assert [(row.name, row.public_key, row.refusal) for row in pasted.read(text)] == [
         ("one", PUBLIC, None),
         ("two", OTHER, None),
     ]
@@ -122,7 +122,7 @@ def test_a_list_is_read_as_people_save_it(text):
 @pytest.mark.parametrize("text", ["", "name,public_key\n", "a,b\n" * 201, "x" * 100_001, "n\x00a\x00"])
 def test_an_unreadable_list_is_refused_as_a_whole(text):
     with pytest.raises(Refused, match="agent_list_unreadable"):
-        batches.read(text)
+        pasted.read(text)
 
 
 @pytest.mark.parametrize("without_detail", [False, True])

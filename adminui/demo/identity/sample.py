@@ -12,7 +12,7 @@ from adminui.clients.turnkey.models import Effect
 from adminui.demo import stage
 from adminui.demo.identity import hosts
 from adminui.demo.identity.outsider import Outsider
-from adminui.identity import agents, batches, checks, connection
+from adminui.identity import agents, batches, checks, connection, pasted
 from adminui.identity.drift import fence, patrol
 from adminui.identity.models import Agent, Organization
 from adminui.operations import engine
@@ -33,7 +33,7 @@ def seed(outsider: Outsider, url: str) -> None:
         finish(checks.restore_fence())
         its_hosts = [_host() for _ in IN_A_BATCH]
         rows = "\n".join(f"{name} {_key(host)}" for name, host in zip(IN_A_BATCH, its_hosts, strict=True))
-        finish(batches.start(batches.read(rows)))
+        finish(batches.start(pasted.read(rows)))
         its_hosts.append(_host())
         agents.provision(name="release-notes", public_key=_key(its_hosts[-1]))
         _answer(its_hosts)

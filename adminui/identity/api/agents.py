@@ -9,7 +9,7 @@ from pydantic import Field
 
 from adminui.accounts.access import Bearer
 from adminui.accounts.roles import Permission
-from adminui.identity import agents, batches
+from adminui.identity import agents, batches, pasted
 from adminui.identity.api.schemas import AgentDetail, AgentOut, OperationOut
 from adminui.identity.drift.mirror import Directory
 from adminui.identity.models import Agent
@@ -55,7 +55,7 @@ class BatchOut(Schema):
     rows: list[RowOut]
 
 
-def _rows(rows: list[batches.Row]) -> list[dict[str, Any]]:
+def _rows(rows: list[pasted.Row]) -> list[dict[str, Any]]:
     return [
         vars(row)
         | {"agent_id": row.agent and row.agent.pk, "reason": reason_out(row.refusal)}
@@ -88,12 +88,12 @@ def adopt_agent(request: HttpRequest, body: Adoption) -> Agent:
 
 @router.post("/agents/batches/preview", response=list[RowOut], auth=START)
 def preview_batch(request: HttpRequest, body: BatchIn) -> list[dict[str, Any]]:
-    return _rows(batches.preview(batches.read(body.agents), Directory.load()))
+    return _rows(batches.preview(pasted.read(body.agents), Directory.load()))
 
 
 @router.post("/agents/batches", response=BatchOut, auth=START)
 def start_batch(request: HttpRequest, body: BatchIn) -> dict[str, Any]:
-    return _batch(batches.start(batches.read(body.agents)))
+    return _batch(batches.start(pasted.read(body.agents)))
 
 
 @router.get("/agents/batches/{uuid:id}", response=BatchOut, auth=VIEW)

@@ -8,7 +8,7 @@ from adminui.identity import agents, gate
 from adminui.identity.models import Agent, Finding
 from adminui.operations import timeline
 from adminui.operations.models import Operation
-from adminui.web.schemas import ReasonOut, Resource, StepOut, reason_out
+from adminui.web.schemas import Reasoned, ReasonOut, Resource, StepOut, reason_out
 
 
 class OperationOut(Resource):
@@ -40,18 +40,13 @@ class AcceptanceOut(Schema):
     accepted_at: datetime | None
 
 
-class FindingOut(Schema):
-    reason: ReasonOut | None
+class FindingOut(Reasoned):
     expected: str
     observed: str
     found_at: datetime
     changed_by: str | None
     changed_at: datetime | None
     activity_id: str
-
-    @staticmethod
-    def resolve_reason(finding: Finding) -> ReasonOut | None:
-        return reason_out(finding.refusal)
 
 
 class AgentOut(Resource):

@@ -11,7 +11,7 @@ from django.urls import path, reverse
 from adminui.accounts.access import requires
 from adminui.accounts.roles import Permission
 from adminui.audit import log
-from adminui.identity import agents, batches
+from adminui.identity import agents, batches, pasted
 from adminui.identity.drift.mirror import Directory
 from adminui.identity.hosts import own_origin
 from adminui.identity.models import Agent
@@ -92,19 +92,19 @@ def agent_adopt(request: HttpRequest) -> HttpResponse:
 @requires(Permission.START, post=Permission.START)
 def batch_new(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
-        form = BatchForm(initial={"agents": batches.without_secrets(request.GET.get("agents", ""), [])})
+        form = BatchForm(initial={"agents": pasted.without_secrets(request.GET.get("agents", ""), [])})
         return render(request, "identity/batch_new.html", {"form": form, **common.overview()})
     text, rows, refusal = request.POST.get("agents", ""), [], None
     try:
         if files := request.FILES.getlist("file"):
-            text = batches.decode(files[0].read())
-        rows = batches.read(text)
+            text = pasted.decode(files[0].read())
+        rows = pasted.read(text)
         if "provision" in request.POST:
             return redirect("batch", batches.start(rows).subject_id)
     except Refused as refused:
         errors.record_refusal(request, refused)
         refusal = refused
-    form = BatchForm(initial={"agents": batches.without_secrets(text, rows)})
+    form = BatchForm(initial={"agents": pasted.without_secrets(text, rows)})
     form.refusal = refusal
     rows = batches.preview(rows, Directory.load())
     shown = {"form": form, "rows": rows, "ready": sum(not row.refusal and not row.agent for row in rows)}
