@@ -24,8 +24,7 @@ COPY --from=build /opt/warmgate /opt/warmgate
 ENV PATH=/opt/warmgate/bin:$PATH \
     PYTHONUNBUFFERED=1 \
     WARMGATE_HOME=/data \
-    WARMGATE_POD_COPILOT_RUNTIME=/opt/copilot/copilot \
-    WARMGATE_POD_COPILOT_CLI_PATH=/opt/copilot/copilot
+    WARMGATE_POD_COPILOT_RUNTIME=/opt/copilot/copilot
 USER 10001:10001
 WORKDIR /data
 EXPOSE 8000 8088

@@ -14,6 +14,8 @@ from zoneinfo import ZoneInfo
 
 import environ
 
+from agenthost.host.settings import LIMIT_RANGE, NETWORK_SETTINGS
+
 T = TypeVar("T")
 
 _FLAGS = dict.fromkeys(["1", "true", "yes", "y", "on"], True) | dict.fromkeys(["0", "false", "no", "n", "off"], False)
@@ -48,12 +50,6 @@ def count(name: str, default: int) -> int:
     return _parsed(name, default, int, "a whole number, 0 or more", fits=lambda value: value >= 0)
 
 
-def within(name: str, allowed: range) -> int:
-    """0 if it is not set."""
-    wanted = f"a whole number from {allowed[0]} to {allowed[-1]}"
-    return _parsed(name, 0, int, wanted, fits=lambda value: value in allowed)
-
-
 def minutes(name: str, default: float) -> float:
     return _parsed(name, default, float, "a number of minutes above 0", fits=lambda value: 0 < value < math.inf)
 
@@ -73,6 +69,16 @@ def database(url: str) -> dict[str, Any]:
         if found.get("ENGINE") in ("django.db.backends.postgresql", "django.db.backends.sqlite3"):
             return found
     stop("DATABASE_URL must look like postgres://USER:PASSWORD@HOST/NAME.")
+
+
+def for_local_pods() -> dict[str, str]:
+    """They inherit nothing else. A pod's own settings keep their names, and those of its network lose the prefix."""
+    passed = {name: text(f"POD_{name}") for name in NETWORK_SETTINGS}
+    passed |= {f"WARMGATE_{name}": text(name) for name in ("POD_COPILOT_RUNTIME", "POD_COPILOT_MODEL")}
+    wanted = f"a whole number from {LIMIT_RANGE[0]} to {LIMIT_RANGE[-1]}"
+    for name in ("POD_COMMAND_MEMORY_MIB", "POD_COMMAND_PROCESSES", "POD_COMMAND_FILE_MIB"):
+        passed[f"WARMGATE_{name}"] = str(_parsed(name, 0, int, wanted, fits=lambda limit: limit in LIMIT_RANGE) or "")
+    return {name: value for name, value in passed.items() if value}
 
 
 def _parsed(name: str, default: T, parse: Callable[[str], T], wanted: str, *, fits: Callable[[T], bool] = bool) -> T:

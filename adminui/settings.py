@@ -10,7 +10,6 @@ from django.utils.functional import SimpleLazyObject
 
 from adminui import environment, home, logs, production
 from adminui.environment import count, flag, items, minutes, text, variable
-from agenthost.host.settings import LIMIT_RANGE
 
 django_stubs_ext.monkeypatch()
 
@@ -63,14 +62,7 @@ RUN_IDLE_MINUTES: float = minutes("RUN_IDLE_MINUTES", 30)
 RUN_MAX_MINUTES: float = minutes("RUN_MAX_MINUTES", 240)
 TRANSCRIPT_DAYS: int = count("TRANSCRIPT_DAYS", 0)  # 0 keeps them
 SHARED_WORKSPACE_ROOTS: list[str] = [f"{HOME}-workspaces"] if DEMO else items("SHARED_WORKSPACE_ROOTS")
-# Local pods inherit nothing. WARMGATE_POD_SSL_CERT_FILE, for one, reaches them as SSL_CERT_FILE.
-_POD_SETTINGS = ("COPILOT_CLI_PATH", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE")
-LOCAL_POD_ENVIRONMENT = {name: value for name in _POD_SETTINGS if (value := text(f"POD_{name}"))}
-LOCAL_POD_ENVIRONMENT |= {
-    f"WARMGATE_{name}": str(limit)
-    for name in ("POD_COMMAND_MEMORY_MIB", "POD_COMMAND_PROCESSES", "POD_COMMAND_FILE_MIB")
-    if (limit := environment.within(name, LIMIT_RANGE))
-}
+LOCAL_POD_ENVIRONMENT = environment.for_local_pods()
 
 # Database and broker. The demo never touches those of a real installation.
 

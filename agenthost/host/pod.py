@@ -8,7 +8,7 @@ from pathlib import Path
 from agenthost.git.cloning import clone
 from agenthost.host.rejection import Rejection
 from agenthost.host.run import Run
-from agenthost.host.settings import HostSettings
+from agenthost.host.settings import NETWORK_SETTINGS, HostSettings
 from agenthost.host.workspace import Workspace, environment, prepare_workspace
 from agenthost.models import Conversation
 from agenthost.models.preload import preload
@@ -87,13 +87,15 @@ class Pod:
         # The runtime holds the token and is not sandboxed, so it must read nothing that the model can write.
         home = workspace.private / "copilot"
         home.mkdir()
+        own = environment(home=home, scratch=home, search_path=os.environ.get("PATH", os.defpath))
+        network = {name: os.environ[name] for name in NETWORK_SETTINGS if name in os.environ}
         return await CopilotConversation.start(
             request.copilot_credential,
             run_id=request.run_id,
             runtime=self.settings.copilot_runtime,
             model=self.settings.copilot_model,
             directory=str(home),
-            environment=environment(home=home, scratch=home, search_path=os.environ.get("PATH", os.defpath)),
+            environment=own | network,
         )
 
 

@@ -13,6 +13,8 @@ MAX_TURN_BYTES = 48 * 1024 * 1024
 MAX_CONNECTIONS = 50
 REQUEST_SECONDS = 30
 """For a request's headers to arrive, and again for its body."""
+NETWORK_SETTINGS = ("HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE")
+"""The variables that say how a pod reaches the outside."""
 LIMIT_RANGE = range(64, 10_000_001)
 """Of each of the `CommandLimits`. With less, the sandbox's own programs could not run."""
 

@@ -139,6 +139,16 @@ def test_a_runtime_that_exits_at_once_is_named(host, copilot_runtime):
         copilot_runtime.unlink()
 
 
+def test_the_runtime_gets_the_pods_proxy_and_no_other_variable(host_with, dead_url, tmp_path, monkeypatch):
+    runtime, seen = tmp_path / "runtime", tmp_path / "seen"
+    runtime.write_text(f"#!/bin/sh\nenv > {seen}\n")
+    runtime.chmod(0o700)
+    monkeypatch.setenv("HTTPS_PROXY", dead_url)
+    monkeypatch.setenv("ANOTHER_VARIABLE", "1")
+    refusal(use_copilot, host_with(copilot_runtime=str(runtime)), copilot())
+    assert (f"HTTPS_PROXY={dead_url}\n" in seen.read_text(), "ANOTHER" in seen.read_text()) == (True, False)
+
+
 def test_byok_wins_when_both_are_given(host, model):
     host.configure(copilot_credential=copilot(seconds=-1))
     host.ask()

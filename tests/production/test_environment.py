@@ -1,8 +1,11 @@
 import runpy
+from argparse import ArgumentParser
+from types import SimpleNamespace
 
 import pytest
 
 import adminui.settings
+from agenthost.commands import host
 
 
 @pytest.fixture
@@ -58,3 +61,13 @@ def test_settings_are_taken_as_people_save_them(load):
 def test_a_key_may_begin_with_a_dollar_sign(load):
     settings = load(WARMGATE_AUDIT_SIGNING_KEY="$long-random-text", WARMGATE_OIDC_CLIENT_SECRET="$HOME")
     assert (settings["AUDIT_SIGNING_KEY"], settings["OIDC"]["client_secret"]) == ("$long-random-text", "$HOME")
+
+
+def test_what_the_console_passes_to_local_pods_is_what_a_pod_reads(load, monkeypatch):
+    given = {"COPILOT_RUNTIME": "/opt/copilot", "COPILOT_MODEL": "m", "COMMAND_MEMORY_MIB": "512", "NO_PROXY": "a"}
+    passed = load(**{f"WARMGATE_POD_{name}": value for name, value in given.items()})["LOCAL_POD_ENVIRONMENT"]
+    monkeypatch.setattr(host, "os", SimpleNamespace(environ=passed))
+    host.add_arguments(parser := ArgumentParser())
+    read = parser.parse_args([])
+    assert (read.copilot_runtime, read.copilot_model, read.command_memory_mib) == ("/opt/copilot", "m", 512)
+    assert (passed["NO_PROXY"], len(passed)) == ("a", len(given))
