@@ -1,5 +1,5 @@
 from django.urls import include, path
 
-from adminui.demo.scenes import scenes
+from adminui.demo import scenes
 
-urlpatterns = [path("demo/", include(scene.urlpatterns)) for scene in scenes()]
+urlpatterns = [path("demo/", include(routes)) for routes in scenes.each("urlpatterns")]

@@ -1,7 +1,6 @@
 """Against oidc-provider-mock, a real OpenID Connect provider, on loopback."""
 
 import re
-from contextlib import ExitStack
 from html import unescape
 
 import pytest
@@ -129,9 +128,8 @@ def test_the_demos_stand_in_signs_in_by_group(database, settings, tmp_path):
     settings.HOME, settings.ORIGIN = tmp_path, "http://127.0.0.1:8000"
     settings.OIDC, settings.OIDC_GROUPS = settings.OIDC, settings.OIDC_GROUPS  # restored afterwards
     (tmp_path / "demo.json").write_text("{}")
-    with ExitStack() as running:
-        scene.start(running)
-        client = Client(headers={"Host": "localhost:8000"})
-        choices = http.session().get(client.post("/accounts/sso/").url).text
-        assert client.get(unescape(re.search(r'href="([^"]+)">sso-auditor', choices)[1])).url == "/"
+    scene.start()
+    client = Client(headers={"Host": "localhost:8000"})
+    choices = http.session().get(client.post("/accounts/sso/").url).text
+    assert client.get(unescape(re.search(r'href="([^"]+)">sso-auditor', choices)[1])).url == "/"
     assert list(User.objects.values_list("username", "role")) == [("sso-auditor", "auditor")]

@@ -2,11 +2,10 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 
 from django.conf import settings
-from django.urls import URLPattern
 from pydantic import SecretStr
 
 from adminui.audit import log
@@ -20,8 +19,6 @@ from adminui.demo.standins.github.state import ACCOUNT, COPILOT_CLIENT_ID, REPOS
 from adminui.demo.standins.model import MODEL, StandInModel
 from adminui.identity.models import Tag
 from adminui.secretstore import store
-
-urlpatterns: list[URLPattern] = []
 
 WATCHABLE_PACE = 0.04
 """Seconds between words: an answer takes about two."""
@@ -52,7 +49,7 @@ def quick_model() -> Iterator[None]:
         model().pace = WATCHABLE_PACE
 
 
-def start(running: ExitStack) -> None:
+def start() -> None:
     # The test of `wrong-key` is meant to fail, and its page says so. In the terminal it would read as a fault.
     logging.getLogger("agenthost.models").setLevel(logging.ERROR)
     _urls["model"] = stage.serve("model", model().app, moved=_follow)

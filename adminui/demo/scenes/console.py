@@ -1,7 +1,5 @@
 """A webhook with a stand-in receiver, and a button that leaves something for the cleanup page."""
 
-from contextlib import ExitStack
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -25,7 +23,7 @@ _SECRET = "demo/webhook-secret"
 FAILED_REVOCATIONS = 6
 
 
-def start(running: ExitStack) -> None:
+def start() -> None:
     kept = store.find(_SECRET)
     receiver = StandInReceiver(kept.get_secret_value() if kept else None)
     url = stage.serve("receiver", receiver.app, moved=_drop_webhook)

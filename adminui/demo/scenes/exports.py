@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from contextlib import ExitStack
 from secrets import token_urlsafe
 from uuid import UUID
 
@@ -48,8 +47,8 @@ SECRETS = {
 _stopping = threading.Event()
 
 
-def start(running: ExitStack) -> None:
-    running.callback(_stopping.set)
+def stop() -> None:
+    _stopping.set()
 
 
 def seed() -> None:

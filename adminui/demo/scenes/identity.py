@@ -1,6 +1,5 @@
 """The stand-in Turnkey, sample agents, and buttons that play an agent's host or an outsider."""
 
-from contextlib import ExitStack
 from typing import Any
 from urllib.parse import urlencode
 from uuid import UUID
@@ -29,13 +28,16 @@ from agenthost.identity.profiles import Profiles
 _stand_in: dict[str, Any] = {}
 
 
-def start(running: ExitStack) -> None:
+def start() -> None:
     key = Profiles(settings.HOME / "stand-in-root").ensure("root").key
     stand_in = TurnkeyStandIn([key.public_key], state_file=settings.HOME / "stand-in-turnkey.json")
     url = stage.serve("turnkey", stand_in.app, moved=_follow)
     _stand_in.update(base_url=url, organization_id=stand_in.organization_id, key=key)
     stage.remember("enclave_signer", stand_in.enclave_signer)
-    running.callback(hosts.stop)
+
+
+def stop() -> None:
+    hosts.stop()
 
 
 def root_client() -> Turnkey:

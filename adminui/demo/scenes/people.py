@@ -1,17 +1,13 @@
 """Single sign-on against a stand-in, unless WARMGATE_OIDC_ISSUER names a provider."""
 
-from contextlib import ExitStack
-
 from django.conf import settings
-from django.urls import URLPattern, reverse
+from django.urls import reverse
 
 from adminui.demo import stage
 from adminui.demo.standins import oidc
 
-urlpatterns: list[URLPattern] = []
 
-
-def start(running: ExitStack) -> None:
+def start() -> None:
     # The stand-in asks for no password, so it is only for a demo that nobody else can reach.
     if settings.OIDC["issuer"] or not settings.ORIGIN.startswith("http://127.0.0.1:"):
         return
@@ -25,7 +21,3 @@ def start(running: ExitStack) -> None:
         "groups_claim": "groups",
     }
     settings.OIDC_GROUPS = {"admin": [], "operator": ["platform"], "auditor": ["compliance"], "support": []}
-
-
-def seed() -> None:
-    pass

@@ -1,12 +1,10 @@
 """Sample runs: a conversation, a live run, one that waits for an approval, a failed one, and a refused launch."""
 
 import shutil
-from contextlib import ExitStack
 from pathlib import Path
 
 from django.conf import settings
 from django.db.models import Q
-from django.urls import URLPattern
 
 from adminui.audit import actor
 from adminui.demo import stage
@@ -17,10 +15,9 @@ from adminui.runs.models import Run
 from adminui.runs.work.models import ToolApproval
 
 WEBSITE = "acme/website"
-urlpatterns: list[URLPattern] = []
 
 
-def start(running: ExitStack) -> None:
+def start() -> None:
     """Pods are real, so there is no stand-in to serve."""
     for root in settings.SHARED_WORKSPACE_ROOTS:
         Path(root).mkdir(mode=0o700, exist_ok=True)

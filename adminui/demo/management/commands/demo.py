@@ -10,8 +10,7 @@ from adminui.accounts import people
 from adminui.accounts.models import User
 from adminui.accounts.roles import Role
 from adminui.console.management.commands import serve
-from adminui.demo import stage
-from adminui.demo.scenes import scenes
+from adminui.demo import scenes, stage
 
 
 class Command(serve.Command):
@@ -19,8 +18,10 @@ class Command(serve.Command):
     is_demo = True
 
     def prepare(self, running: ExitStack) -> None:
-        for scene in scenes():
-            scene.start(running)
+        for stop in scenes.each("stop"):
+            running.callback(stop)
+        for start in scenes.each("start"):
+            start()
 
     def welcome(self) -> list[str]:
         chosen = os.environ.get("WARMGATE_DEMO_PASSWORD", "").strip()
@@ -34,8 +35,8 @@ class Command(serve.Command):
         if not stage.recall("seeded"):
             stage.remember("seeded", True)  # first: a start that is cut short must not make everything twice
             self.stdout.write("Making sample agents and runs…")
-            for scene in scenes():
-                scene.seed()
+            for seed in scenes.each("seed"):
+                seed()
         return [
             "Sign in as   admin, operator, auditor or support",
             f"Password     {'as in WARMGATE_DEMO_PASSWORD' if chosen else password.get_secret_value()}",
