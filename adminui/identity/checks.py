@@ -11,8 +11,8 @@ from adminui.clients.turnkey import writes
 from adminui.identity import agents
 from adminui.identity.drift import blame, compare, fence, patrol, readback
 from adminui.identity.drift.mirror import Directory
-from adminui.identity.editing import change_ended
 from adminui.identity.events import IdentityEvent
+from adminui.identity.flows import changes
 from adminui.identity.flows.fencing import ensure_tag, restore_deny
 from adminui.identity.flows.steps import fence_of, read_now, step, write
 from adminui.identity.models import ORGANIZATION, Agent, Finding, Organization
@@ -91,16 +91,10 @@ RESTORE = Kind(
     "restore_fence",
     "Restore the fence",
     [ensure_tag, restore_deny, tag_agents, confirm_fence],
-    change_ended,
+    changes.ended,
     Queue.BULK,
 )
 
 
 def restore_fence() -> Operation:
-    session.connected()
-    with log.change():
-        Organization.objects.select_for_update().get()
-        if running := engine.of(ORGANIZATION).filter(kind=RESTORE.name, ended_at=None).first():
-            return running
-        log.record(IdentityEvent.CHANGE_ASKED, ORGANIZATION, change=RESTORE.title)
-        return engine.start(RESTORE, ORGANIZATION, title=RESTORE.title, list="organization")
+    return changes.ask(RESTORE, ORGANIZATION, RESTORE.title, exclusive=RESTORE.name, page="organization")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from adminui.audit import log
 from adminui.audit.models import Subject
 from adminui.clients.turnkey import expressions, writes
 from adminui.clients.turnkey.models import MAX_POLICIES, Effect
@@ -12,12 +11,10 @@ from adminui.clients.turnkey.writes import Write
 from adminui.identity import intake
 from adminui.identity.drift import fence
 from adminui.identity.drift.mirror import Directory
-from adminui.identity.events import IdentityEvent
-from adminui.identity.flows import steps
+from adminui.identity.flows import changes
 from adminui.identity.flows.steps import read_now, step, write
-from adminui.identity.models import ORGANIZATION, Agent, Member, Organization, Policy, Tag
+from adminui.identity.models import ORGANIZATION, Agent, Member, Policy, Tag
 from adminui.identity.remote import session, submissions
-from adminui.operations import engine
 from adminui.operations.job import Job
 from adminui.operations.kinds import Kind
 from adminui.operations.models import Operation
@@ -93,28 +90,14 @@ def read_change(job: Job) -> str:
     return "The lists show it."
 
 
-def change_ended(operation: Operation) -> None:
-    steps.owe_withdrawal(operation)
-    if operation.refusal:
-        log.record(IdentityEvent.CHANGE_REFUSED, operation.subject, operation.refusal, change=operation.data["title"])
+CHANGE = Kind("change", "Change", [send_change, read_change], changes.ended, Queue.BULK)
 
 
-CHANGE = Kind("change", "Change", [send_change, read_change], change_ended, Queue.BULK)
-
-
-def _ask(change: Write, subject: Subject, title: str, kind: str, typed: dict[str, Any] | None = None) -> Operation:
-    """`typed` fills the form again if Turnkey refuses. A double click gets the first click's operation."""
-    session.connected()
+def _ask(change: Write, subject: Subject, title: str, page: str, typed: dict[str, Any] | None = None) -> Operation:
+    """`typed` fills the form again if Turnkey refuses."""
+    _guard(change, Directory.load())
     exclusive = f"change:{submissions.key_of(change)}"
-    with log.change():
-        Organization.objects.select_for_update().get()
-        if running := Operation.objects.filter(exclusive=exclusive).first():
-            return running
-        _guard(change, Directory.load())
-        log.record(IdentityEvent.CHANGE_ASKED, subject, change=title)
-        return engine.start(
-            CHANGE, subject, exclusive=exclusive, write=asdict(change), title=title, list=kind, typed=typed
-        )
+    return changes.ask(CHANGE, subject, title, exclusive=exclusive, page=page, write=asdict(change), typed=typed)
 
 
 def _clean_label(text: str, taken: Sequence[str]) -> str:

@@ -3,25 +3,22 @@
 import re
 from collections.abc import Sequence
 from itertools import chain, count
-from typing import Any
 
 from django.utils.text import slugify
 
 from adminui.audit import log
-from adminui.audit.models import Subject
 from adminui.clients.turnkey import writes
 from adminui.clients.turnkey.models import MAX_POLICIES, Effect
 from adminui.identity import editing
 from adminui.identity.drift.mirror import Directory
-from adminui.identity.events import IdentityEvent
 from adminui.identity.exports import drift, policies
 from adminui.identity.exports.events import ExportEvent
 from adminui.identity.exports.models import Secret
 from adminui.identity.exports.policies import APPROVAL, APPROVER_TAG, COLUMNS, Grant
+from adminui.identity.flows import changes
 from adminui.identity.flows.steps import read_now, step, write
 from adminui.identity.models import Organization, Tag
 from adminui.identity.remote import session
-from adminui.operations import engine
 from adminui.operations.job import Job
 from adminui.operations.kinds import Kind
 from adminui.operations.models import Operation
@@ -53,18 +50,6 @@ def clean_scope(text: str) -> str:
         if scope in in_use
         else next((each for each in sorted(in_use) if each.lower() == scope.lower()), scope.lower())
     )
-
-
-def ask(kind: Kind, subject: Subject, title: str, exclusive: str, **data: Any) -> Operation:
-    """A double click gets the first click's operation."""
-    session.connected()
-    with log.change():
-        Organization.objects.select_for_update().get()
-        running = Operation.objects.filter(exclusive=exclusive).first()
-        if running and running.data["title"] == title and data.items() <= running.data.items():
-            return running
-        log.record(IdentityEvent.CHANGE_ASKED, subject, change=title)
-        return engine.start(kind, subject, exclusive=exclusive, title=title, list="secrets", **data)
 
 
 def replaced(tag_id: str, directory: Directory) -> list[Grant]:
@@ -151,8 +136,8 @@ def confirm_grants(job: Job) -> str:
 
 
 _FIRST, _LAST = (read_policies, ensure_approver_tag), (create_policies, confirm_grants)
-GRANT = Kind("grant_export", "Export grant", [*_FIRST, *_LAST], editing.change_ended, Queue.BULK)
-ISOLATE = Kind("isolate_export", "Isolation", [*_FIRST, withdraw_shared, *_LAST], editing.change_ended, Queue.BULK)
+GRANT = Kind("grant_export", "Export grant", [*_FIRST, *_LAST], changes.ended, Queue.BULK)
+ISOLATE = Kind("isolate_export", "Isolation", [*_FIRST, withdraw_shared, *_LAST], changes.ended, Queue.BULK)
 
 
 def grant(tag: Tag, *, columns: Sequence[str], open_boundaries: bool = False) -> Operation:
@@ -172,9 +157,8 @@ def _ask_for(kind: Kind, tag: Tag, title: str, columns: Sequence[str], scope: st
         raise Refused(reasons.APPROVER_GRANTED)
     if not columns:
         raise Refused(general.INVALID_INPUT, "Choose one column or both.")
-    return ask(
-        kind, tag.subject, title, "export-policies", columns=sorted(set(map(clean_column, columns))), scope=scope
-    )
+    terms = {"columns": sorted(set(map(clean_column, columns))), "scope": scope}
+    return changes.ask(kind, tag.subject, title, exclusive="export-policies", page="secrets", **terms)
 
 
 def _reviewed(policy_id: str, digest: str, directory: Directory) -> drift.Change:

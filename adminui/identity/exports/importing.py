@@ -10,9 +10,10 @@ from pydantic import SecretStr
 
 from adminui.audit.models import Subject
 from adminui.clients.turnkey import enclave, secrets
-from adminui.identity import editing, intake
+from adminui.identity import intake
 from adminui.identity.exports import granting, vault
 from adminui.identity.exports.models import PROBE_PREFIX, Secret
+from adminui.identity.flows import changes
 from adminui.identity.flows.steps import DAY, step, write
 from adminui.identity.remote import session
 from adminui.operations import duties
@@ -106,7 +107,7 @@ def read_import(job: Job) -> str:
 
 
 def _import_ended(operation: Operation) -> None:
-    editing.change_ended(operation)
+    changes.ended(operation)
     duties.call_in(duties.of(operation.subject))
 
 
@@ -127,11 +128,12 @@ def import_secret(*, name: str, value: SecretStr, consensus: str, scope: str = "
     _owe(_stored(subject, "value"), subject)
     store.put(_stored(subject, "value"), value)
     try:
-        return granting.ask(
+        return changes.ask(
             IMPORT,
             subject,
             f"Import {name}",
-            f"secret:{name[-90:]}",
+            exclusive=f"secret:{name[-90:]}",
+            page="secrets",
             name=name,
             properties=properties,
             attempt=str(subject.id),  # a second import may hold another value, so it never joins the first
@@ -166,8 +168,8 @@ def read_deletion(job: Job) -> str:
     return "Turnkey no longer lists it."
 
 
-DELETE = Kind("delete_secret", "Deletion", [send_deletion, read_deletion], editing.change_ended, Queue.BULK)
+DELETE = Kind("delete_secret", "Deletion", [send_deletion, read_deletion], changes.ended, Queue.BULK)
 
 
 def delete_secret(secret: Secret) -> Operation:
-    return granting.ask(DELETE, secret.subject, f"Delete {secret.name}", f"secret:{secret.pk}")
+    return changes.ask(DELETE, secret.subject, f"Delete {secret.name}", exclusive=f"secret:{secret.pk}", page="secrets")

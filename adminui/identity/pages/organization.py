@@ -11,7 +11,7 @@ from django.urls import path, reverse
 from adminui.accounts.access import requires
 from adminui.accounts.roles import Permission
 from adminui.audit import log
-from adminui.identity import checks, connection, editing, health
+from adminui.identity import authority, checks, connection, editing, health
 from adminui.identity.drift import fence
 from adminui.identity.drift.mirror import Directory
 from adminui.identity.exports import granting, importing
@@ -75,13 +75,13 @@ def _connection(attempt: Operation | None) -> dict[str, Any]:
     shown = common.overview(directory)
     organization = shown["organization"]
     user_id = organization and (organization.user_id or (attempt and attempt.data.get("who", {}).get("user_id")))
-    shown["allow_policies"] = connection.provisioner_policies(user_id or "WARMGATE_USER_ID")
+    shown["allow_policies"] = authority.provisioner_policies(user_id or "WARMGATE_USER_ID")
     if shown["connected"]:
         standing = fence.standing(organization, directory.tags, directory.policies)
         me = directory.members.get(organization.user_id)
         shown |= {
             "directory": directory,
-            "authority": me and connection.authority(me, directory.policies, organization.root_threshold),
+            "authority": me and authority.of(me, directory.policies, organization.root_threshold),
             "is_root": me and me.is_root,
             "roots": [member.name for member in directory.members.values() if member.is_root],
             "tag": directory.tags.get(standing.tag_id),
