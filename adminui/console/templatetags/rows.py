@@ -1,5 +1,6 @@
 """The rows of the two long lists. As templates they took half of each page's time."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django import template
@@ -35,8 +36,17 @@ def _cut(text: str, longest: int) -> str:
 
 
 @register.simple_tag
-def run_cells(run: Any, with_title: bool, with_proof: bool = False) -> SafeString:
-    """`with_proof` needs a run from `proof.judged`."""
+def run_rows(runs: Iterable[Any], with_title: bool, with_proof: bool = False) -> SafeString:
+    """`with_proof` needs runs from `proof.judged`."""
+    return SafeString("".join(f'<tr id="row-{run.pk}">{_run(run, with_title, with_proof)}</tr>' for run in runs))
+
+
+@register.simple_tag
+def event_rows(events: Iterable[Event]) -> SafeString:
+    return SafeString("".join(f'<tr id="row-{event.seq}">{_event(event)}</tr>' for event in events))
+
+
+def _run(run: Any, with_title: bool, with_proof: bool) -> SafeString:
     refusal = run.refusal
     return fill(
         _RUN + _PROOF if with_proof else _RUN,
@@ -53,8 +63,7 @@ def run_cells(run: Any, with_title: bool, with_proof: bool = False) -> SafeStrin
     )
 
 
-@register.simple_tag
-def event_cells(event: Event) -> SafeString:
+def _event(event: Event) -> SafeString:
     page = page_of(event.subject_kind, event.subject_id)
     return fill(
         _EVENT,
@@ -63,7 +72,7 @@ def event_cells(event: Event) -> SafeString:
         label=event.label,
         facts=event_facts(event),
         subject=fill('<a href="{page}">{name}</a>' if page else "{name}", page=page, name=event.subject_name),
-        actor=event.actor if len(event.actor) <= 28 else f"{event.actor[:27]}…",
+        actor=_cut(event.actor, 28),
         request=event.request_id,
         short_request=short(event.request_id),
         when=when(event.at),
