@@ -4,9 +4,11 @@ Arguments: memory in MiB, processes, file size in MiB, and the program with its 
 """
 
 import os
+import re
 import resource
 import signal
 import sys
+from contextlib import suppress
 
 MIB = 2**20
 
@@ -32,15 +34,13 @@ def _lower(limit: int, wanted: int) -> None:
 
 def _counts_this_sandbox_alone() -> bool:
     """An older Linux counts every thread of the pod's user, so on a busy machine no command could start."""
-    major, minor = os.uname().release.replace("-", ".").split(".")[:2]
-    return (int(major), int(minor)) >= (5, 14)
+    return list(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= [5, 14]
 
 
 def _volunteer_for_oom_killer() -> None:
     """Many processes can together take more than one may. The kernel should then end them, and not the pod."""
-    score = os.open("/proc/self/oom_score_adj", os.O_WRONLY)
-    os.write(score, b"1000")
-    os.close(score)
+    with suppress(OSError):  # some container runtimes have no such file
+        os.write(os.open("/proc/self/oom_score_adj", os.O_WRONLY), b"1000")
 
 
 if __name__ == "__main__":
