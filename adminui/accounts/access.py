@@ -90,7 +90,7 @@ def _to_sign_in(request: HttpRequest) -> HttpResponse:
 
 
 class Bearer(HttpBearer):
-    """An API route's guard: `auth=Bearer(Permission.START)`."""
+    """An API route's guard: `auth=START`."""
 
     def __init__(self, permission: Permission) -> None:
         super().__init__()
@@ -102,6 +102,13 @@ class Bearer(HttpBearer):
             request.user = user
             _admit(user, self.permission, request.headers.get("X-Audit-Note", ""))
         return user
+
+
+VIEW = Bearer(Permission.VIEW)
+READ_CONTENT = Bearer(Permission.READ_CONTENT)
+START = Bearer(Permission.START)
+STOP = Bearer(Permission.STOP)
+ADMINISTER = Bearer(Permission.ADMINISTER)
 
 
 def abilities(request: HttpRequest) -> dict[str, Any]:

@@ -12,15 +12,14 @@ from ninja import Query, Router, Schema, Status
 from pydantic import Field, SecretStr
 
 from adminui.accounts import people, tokens
-from adminui.accounts.access import Bearer, user_of
+from adminui.accounts.access import ADMINISTER, VIEW, user_of
 from adminui.accounts.models import ApiToken, User
-from adminui.accounts.roles import Permission, Role
+from adminui.accounts.roles import Role
 from adminui.reasons import Refused
 from adminui.reasons import people as reasons
 from adminui.web.schemas import Name, PageOut, Paging
 
 router = Router(tags=["people"])
-VIEW, ADMINISTER = Bearer(Permission.VIEW), Bearer(Permission.ADMINISTER)
 
 Password = Annotated[SecretStr, Field(max_length=16384)]
 

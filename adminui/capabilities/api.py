@@ -5,8 +5,7 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Status
 
-from adminui.accounts.access import Bearer
-from adminui.accounts.roles import Permission
+from adminui.accounts.access import ADMINISTER, VIEW
 from adminui.capabilities import access, copilot, github_apps, grants, repositories, revocation, trial
 from adminui.capabilities import schemas as shapes
 from adminui.capabilities.models import Connection, GitHubApp, Grant, Provider, Repository
@@ -17,7 +16,6 @@ from adminui.web.schemas import PageOut, Paging, reason_out
 C = TypeVar("C", bound=Connection)
 
 router = Router(tags=["capabilities"])
-VIEW, ADMINISTER = Bearer(Permission.VIEW), Bearer(Permission.ADMINISTER)
 
 
 def _revoked(model: type[C], pk: UUID) -> C:

@@ -12,8 +12,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 from pydantic_core import from_json
 
-from adminui.accounts.access import Bearer
-from adminui.accounts.roles import Permission
+from adminui.accounts.access import ADMINISTER, START
 from adminui.console.openapi import INTRODUCTION, DocumentedAPI
 from adminui.operations import engine
 from adminui.operations.models import Operation
@@ -33,7 +32,7 @@ api = DocumentedAPI(
     title="Warmgate",
     version=version("warmgate"),
     urls_namespace="api",
-    auth=Bearer(Permission.ADMINISTER),
+    auth=ADMINISTER,
     description=INTRODUCTION,
     docs_url=None,
     parser=_StrictParser(),
@@ -45,9 +44,7 @@ for module in ("switches", "oversight.api", "cleanup.api", "health.pages", "webh
     api.add_router("", f"adminui.console.{module}.router")
 
 
-@api.post(
-    "/operations/{uuid:operation_id}/press", response={204: None}, auth=Bearer(Permission.START), tags=["operations"]
-)
+@api.post("/operations/{uuid:operation_id}/press", response={204: None}, auth=START, tags=["operations"])
 def press(request: HttpRequest, operation_id: UUID, step: Name | None = None) -> Status[None]:
     """Lets a step-by-step operation run the named step, or with no name all that remain."""
     engine.press(get_object_or_404(Operation, pk=operation_id), step=step)

@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 from django.urls import path
 from ninja import Router, Schema
 
-from adminui.accounts.access import Bearer, requires
+from adminui.accounts.access import START, STOP, VIEW, requires
 from adminui.accounts.roles import Permission
 from adminui.runs import pause
 
@@ -33,20 +33,20 @@ class LaunchesOut(Schema):
     since: datetime | None = None
 
 
-@router.get("/launches", response=LaunchesOut, auth=Bearer(Permission.VIEW))
+@router.get("/launches", response=LaunchesOut, auth=VIEW)
 def get_launches(request: HttpRequest) -> dict[str, Any]:
     row = pause.current()
     return {"paused": True, "by": row.actor, "since": row.since} if row else {"paused": False}
 
 
-@router.post("/launches/pause", response=LaunchesOut, auth=Bearer(Permission.STOP))
+@router.post("/launches/pause", response=LaunchesOut, auth=STOP)
 def pause_all(request: HttpRequest) -> dict[str, Any]:
     """No launch passes the gate until they are resumed. Live runs go on."""
     pause.pause()
     return get_launches(request)
 
 
-@router.post("/launches/resume", response=LaunchesOut, auth=Bearer(Permission.START))
+@router.post("/launches/resume", response=LaunchesOut, auth=START)
 def resume_all(request: HttpRequest) -> dict[str, Any]:
     pause.resume()
     return get_launches(request)

@@ -5,8 +5,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Header, Query, Router, Status
 
-from adminui.accounts.access import Bearer
-from adminui.accounts.roles import Permission
+from adminui.accounts.access import START, STOP, VIEW
 from adminui.runs import asking, lists, release, turns
 from adminui.runs.models import Pod, Run, Turn
 from adminui.runs.schemas import PodOut, RunIn, RunOut, RunSummary, TurnIn, TurnOut
@@ -16,7 +15,6 @@ from adminui.web.schemas import PageOut, Paging
 
 router = Router(tags=["runs"])
 router.add_router("", work_api.router)
-VIEW, START, STOP = Bearer(Permission.VIEW), Bearer(Permission.START), Bearer(Permission.STOP)
 
 RequestKey = Annotated[str, Header(alias="Idempotency-Key", max_length=200, pattern=r"^[ -~]*$")]
 

@@ -4,7 +4,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from ninja import Router, Schema
 
-from adminui.accounts.access import Bearer, requires
+from adminui.accounts.access import VIEW, requires
 from adminui.accounts.roles import Permission
 from adminui.audit import log
 from adminui.console.health import readings
@@ -41,7 +41,7 @@ class HealthOut(Schema):
     expiring: list[ExpiringOut]
 
 
-@router.get("/health", response=HealthOut, auth=Bearer(Permission.VIEW))
+@router.get("/health", response=HealthOut, auth=VIEW)
 def get_health(request: HttpRequest) -> dict[str, Any]:
     return _health()
 

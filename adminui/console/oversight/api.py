@@ -7,8 +7,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema, Status
 from pydantic import Field
 
-from adminui.accounts.access import Bearer
-from adminui.accounts.roles import Permission
+from adminui.accounts.access import ADMINISTER, VIEW
 from adminui.audit import signing
 from adminui.audit.models import Checkpoint, Event
 from adminui.console.oversight import erasing, evidence, reports, search, verification
@@ -20,7 +19,6 @@ from adminui.runs.models import Run
 from adminui.web.schemas import PageOut, ReasonOut, Resource
 
 router = Router(tags=["audit"])
-VIEW, ADMINISTER = Bearer(Permission.VIEW), Bearer(Permission.ADMINISTER)
 _PERIOD = {"parameters": [each for each in EVENTS.openapi["parameters"] if each["name"] in ("since", "until")]}
 
 

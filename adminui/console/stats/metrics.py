@@ -13,8 +13,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.core import Metric as Family
 from prometheus_client.registry import Collector
 
-from adminui.accounts.access import Bearer, public
-from adminui.accounts.roles import Permission
+from adminui.accounts.access import VIEW, public
 from adminui.audit import log
 from adminui.console.health import readings
 from adminui.console.models import Tally
@@ -24,13 +23,11 @@ from adminui.operations.models import Duty
 from adminui.runs import pause
 from adminui.runs.models import Pod, Run
 
-_VIEWER = Bearer(Permission.VIEW)
-
 
 @public
 @require_GET
 def metrics(request: HttpRequest) -> HttpResponse:
-    if not _VIEWER(request):
+    if not VIEW(request):
         return HttpResponse(status=401, headers={"WWW-Authenticate": "Bearer"})
     registry = CollectorRegistry(auto_describe=False)
     registry.register(_Figures())

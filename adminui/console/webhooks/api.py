@@ -8,14 +8,12 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema, Status
 from pydantic import SecretStr
 
-from adminui.accounts.access import Bearer
-from adminui.accounts.roles import Permission
+from adminui.accounts.access import ADMINISTER, VIEW
 from adminui.console.models import Webhook
 from adminui.console.webhooks import subscriptions
 from adminui.console.webhooks.delivery import Topic
 
 router = Router(tags=["webhooks"])
-ADMINISTER = Bearer(Permission.ADMINISTER)
 
 
 class WebhookIn(Schema):
@@ -32,7 +30,7 @@ class WebhookOut(Schema):
     created_at: datetime
 
 
-@router.get("/webhooks", response=list[WebhookOut], auth=Bearer(Permission.VIEW))
+@router.get("/webhooks", response=list[WebhookOut], auth=VIEW)
 def list_webhooks(request: HttpRequest) -> QuerySet[Webhook]:
     return Webhook.objects.order_by("-pk")
 

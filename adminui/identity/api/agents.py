@@ -7,8 +7,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema, Status
 from pydantic import Field
 
-from adminui.accounts.access import Bearer
-from adminui.accounts.roles import Permission
+from adminui.accounts.access import START, STOP, VIEW, Bearer
 from adminui.identity import agents, batches, pasted
 from adminui.identity.api.schemas import AgentDetail, AgentOut, OperationOut
 from adminui.identity.drift.mirror import Directory
@@ -17,7 +16,6 @@ from adminui.operations.models import Operation
 from adminui.web.schemas import PageOut, Paging, ReasonOut, reason_out
 
 router = Router(tags=["agents"])
-VIEW, START, STOP = Bearer(Permission.VIEW), Bearer(Permission.START), Bearer(Permission.STOP)
 
 
 class NewAgent(Schema):

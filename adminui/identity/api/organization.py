@@ -6,8 +6,7 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Router, Schema
 
-from adminui.accounts.access import Bearer
-from adminui.accounts.roles import Permission
+from adminui.accounts.access import ADMINISTER, START, STOP, VIEW
 from adminui.clients.turnkey import PRODUCTION_URL
 from adminui.identity import checks, connection, editing, health, selection
 from adminui.identity.api.schemas import OperationOut
@@ -19,8 +18,6 @@ from adminui.reasons import Refused, general
 from adminui.web.schemas import ReasonOut
 
 router = Router(tags=["organization"])
-VIEW, START, STOP = Bearer(Permission.VIEW), Bearer(Permission.START), Bearer(Permission.STOP)
-ADMINISTER = Bearer(Permission.ADMINISTER)
 CHANGES = Operation.objects.filter(subject_kind__in=["organization", "tag", "policy", "secret"])
 
 

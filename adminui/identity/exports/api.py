@@ -9,8 +9,8 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema
 from pydantic import Field, SecretStr
 
+from adminui.accounts.access import ADMINISTER, START, STOP, VIEW
 from adminui.identity import checks
-from adminui.identity.api.organization import ADMINISTER, START, STOP, VIEW
 from adminui.identity.api.schemas import CheckOut, OperationOut
 from adminui.identity.drift.mirror import Directory
 from adminui.identity.exports import access, drift, granting, handoff, importing, policies, proving, vault

@@ -4,8 +4,7 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Status
 
-from adminui.accounts.access import Bearer
-from adminui.accounts.roles import Permission
+from adminui.accounts.access import READ_CONTENT, START, STOP, VIEW
 from adminui.runs.models import Run
 from adminui.runs.work import approvals, changes, previews, publishing, views
 from adminui.runs.work.models import Changes, Preview, ToolApproval
@@ -14,7 +13,6 @@ from adminui.web.errors import found
 from adminui.web.schemas import PageOut, Paging
 
 router = Router(tags=["work"])
-VIEW, START, STOP = Bearer(Permission.VIEW), Bearer(Permission.START), Bearer(Permission.STOP)
 
 
 @router.get("/tool-approvals", response=PageOut[ToolApprovalOut], auth=VIEW)
@@ -41,7 +39,7 @@ def get_changes(request: HttpRequest, run_id: UUID) -> Changes:
     return changes.of(run) or Changes(run=run)
 
 
-@router.get("/runs/{uuid:run_id}/patch", auth=Bearer(Permission.READ_CONTENT))
+@router.get("/runs/{uuid:run_id}/patch", auth=READ_CONTENT)
 def get_patch(request: HttpRequest, run_id: UUID) -> HttpResponse:
     """The unpushed changes, for `git apply`."""
     return views.patch(request, run_id)
