@@ -29,7 +29,7 @@ def add(*, username: str, role: str, password: SecretStr) -> User:
     username = username.strip().lower()
     if username in RESERVED or not re.fullmatch(r"[\w.@+-]{1,150}", username, re.ASCII):
         raise Refused(reasons.NAME_UNUSABLE)
-    hashed = make_password(password.get_secret_value())  # slow, so outside the transaction
+    hashed = _hashed(password)
     try:
         with log.change():
             user = User.objects.create(username=username, role=role, password=hashed)
@@ -57,21 +57,29 @@ def write_role(user: User, role: str, **why: str) -> None:
 
 
 def set_password(user: User, password: SecretStr) -> None:
-    """Signs the person out everywhere."""
-    _require_local(user)
-    user.set_password(password.get_secret_value())
-    with log.change():
-        user.save(update_fields=["password"])
-        log.record(AccountEvent.PASSWORD_SET, user.subject)
+    update(user, role=None, password=password)
 
 
 def update(user: User, *, role: str | None, password: SecretStr | None) -> None:
-    """Both, or neither."""
+    """Both, or neither. A new password signs the person out everywhere."""
+    hashed = _hashed(password) if password else None
     with log.change():
         if role:
             set_role(user, role)
-        if password:
-            set_password(user, password)
+        if hashed:
+            _write_password(user, hashed)
+
+
+def _hashed(password: SecretStr) -> str:
+    """It is slow, so do it before the transaction: on SQLite every other writer would wait."""
+    return make_password(password.get_secret_value())
+
+
+def _write_password(user: User, hashed: str) -> None:
+    _require_local(user)
+    user.password = hashed
+    user.save(update_fields=["password"])
+    log.record(AccountEvent.PASSWORD_SET, user.subject)
 
 
 def remove(user: User) -> None:
@@ -84,12 +92,12 @@ def remove(user: User) -> None:
 def recover(username: str) -> SecretStr:
     """Makes this person an admin who can sign in at once, with the password returned."""
     password = SecretStr(secrets.token_urlsafe(15))
+    if user := User.objects.filter(username=username.strip().lower()).first():
+        set_password(user, password)
+    else:
+        user = add(username=username, role=Role.ADMIN, password=password)
     with log.change():
-        if user := User.objects.filter(username=username.strip().lower()).first():
-            set_password(user, password)
-            write_role(user, Role.ADMIN)
-        else:
-            user = add(username=username, role=Role.ADMIN, password=password)
+        write_role(user, Role.ADMIN)
         # allauth clears one key at a time, and the address that they will come from is not known here.
         with connection.cursor() as cursor:
             cursor.execute("DELETE FROM accounts_cache WHERE cache_key LIKE %s", ["%:login_failed:%"])

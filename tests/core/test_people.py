@@ -2,10 +2,12 @@ from datetime import timedelta
 from io import StringIO
 
 from django.core.management import call_command
+from django.db import connection
 from django.test import Client
 from django.utils.timezone import now
+from pydantic import SecretStr
 
-from adminui.accounts import tokens
+from adminui.accounts import people, tokens
 from adminui.accounts.models import ApiToken, User
 from adminui.audit.models import Event
 from tests.fixtures.people import PASSWORD, person
@@ -53,3 +55,12 @@ def test_token_create_prints_only_a_token_which_is_kept_as_a_hash_and_expires(da
     assert token not in str(ApiToken.objects.values().get())
     ApiToken.objects.update(expires_at=now() - timedelta(seconds=1))
     assert tokens.holder(token) is None
+
+
+def test_no_password_is_hashed_while_a_transaction_holds_up_other_writers(database, monkeypatch):
+    held = []
+    monkeypatch.setattr(people, "make_password", lambda text: held.append(connection.in_atomic_block) or "!")
+    for _ in ("added", "found"):
+        people.recover("root")
+    people.update(people.named("root"), role="admin", password=SecretStr("another long password"))
+    assert held == [False] * 3
