@@ -93,7 +93,7 @@ def named(model: type[M], name: str) -> list[M]:
 
 
 def by_id(model: type[M], pk: object) -> M | None:
-    return next(iter(find(model, id=pk)), None)
+    return next(iter(find(model, **{model._meta.pk.attname: pk})), None)
 
 
 def get(model: type[M], pk: object) -> M:
