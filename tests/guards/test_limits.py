@@ -73,3 +73,11 @@ def test_input_at_each_stated_limit_is_taken_and_one_more_is_refused(world):
     seen = {what: [answer(path, body(stated(what) + more)) for more in (0, 1)] for what, (path, body) in cases.items()}
     assert {what: said for what, said in seen.items() if said[0] != "taken" or said[1] == "taken"} == {}
     assert seen["A webhook's URL"][1].endswith("`url`: String should have at most 2000 characters.")
+
+
+def test_a_filter_too_long_for_the_database_to_match_is_refused(signed_in, api):
+    huge, pages = word(60_000), signed_in("auditor")
+    for url, field in (("/agents/", "q"), ("/capabilities/", "name"), ("/secrets/", "q"), ("/secrets/", "scope")):
+        assert pages.get(url, {field: huge}).status_code < 500
+        assert "at most 300 characters" in pages.get(url, {field: huge, "format": "csv"}).text
+    assert api("auditor").get("/api/v1/agents", {"name": huge}).status_code == 422

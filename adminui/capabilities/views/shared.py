@@ -20,6 +20,7 @@ from adminui.capabilities.models import Connection, GitHubApp, Grant, Provider, 
 from adminui.identity.models import Agent, Tag
 from adminui.operations import timeline
 from adminui.operations.events import OperationEvent
+from adminui.web import filters
 from adminui.web.listing import Listing
 from adminui.web.live import live
 from adminui.web.navigation import Section, menu_path
@@ -29,7 +30,7 @@ _ROUTINE = [OperationEvent.DUTY_OPENED, OperationEvent.DUTY_DONE]
 
 
 class SourceFilter(django_filters.FilterSet):  # type: ignore[misc]
-    name = django_filters.CharFilter(label="Name", lookup_expr="icontains")
+    name = django_filters.CharFilter(label="Name", lookup_expr="icontains", max_length=filters.LONGEST)
     kind = django_filters.ChoiceFilter(label="Type", choices=source_kinds, empty_label="Any")
     state = django_filters.ChoiceFilter(label="State", choices=State.choices, empty_label="Any")
 

@@ -13,6 +13,7 @@ from adminui.identity.api.schemas import AgentDetail, AgentOut, OperationOut
 from adminui.identity.drift.mirror import Directory
 from adminui.identity.models import Agent
 from adminui.operations.models import Operation
+from adminui.web import filters
 from adminui.web.schemas import PageOut, Paging, ReasonOut, reason_out
 
 router = Router(tags=["agents"])
@@ -67,7 +68,9 @@ def _batch(batch: Operation) -> dict[str, Any]:
 
 
 @router.get("/agents", response=PageOut[AgentOut], auth=VIEW)
-def list_agents(request: HttpRequest, paging: Query[Paging], name: str = "") -> dict[str, Any]:
+def list_agents(
+    request: HttpRequest, paging: Query[Paging], name: Annotated[str, Field(max_length=filters.LONGEST)] = ""
+) -> dict[str, Any]:
     rows = Agent.objects.prefetch_related("tags")
     return paging.page(rows.filter(name__iexact=name.strip()) if name else rows)
 

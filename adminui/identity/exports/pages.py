@@ -25,6 +25,7 @@ from adminui.identity.pages import common
 from adminui.identity.pages.organization import CHANGES
 from adminui.operations import duties, engine
 from adminui.operations.models import Duty, Operation
+from adminui.web import filters
 from adminui.web.forms import Form, form_page, posted
 from adminui.web.listing import Listing
 from adminui.web.live import live
@@ -32,11 +33,11 @@ from adminui.web.navigation import Section, menu_path
 
 
 class SecretFilter(django_filters.FilterSet):  # type: ignore[misc]
-    q = django_filters.CharFilter("name", "icontains", label="Name")
+    q = django_filters.CharFilter("name", "icontains", label="Name", max_length=filters.LONGEST)
     consensus = django_filters.ChoiceFilter(
         label="Consensus", choices=[(each, each.capitalize()) for each in policies.COLUMNS], empty_label="Any"
     )
-    scope = django_filters.CharFilter(lookup_expr="iexact", label="Scope")
+    scope = django_filters.CharFilter(lookup_expr="iexact", label="Scope", max_length=filters.LONGEST)
 
 
 SECRETS = Listing(

@@ -28,6 +28,7 @@ from adminui.identity.pages import common
 from adminui.operations import duties
 from adminui.operations.kinds import KINDS
 from adminui.operations.models import Duty
+from adminui.web import filters
 from adminui.web.listing import Listing
 from adminui.web.live import live, unchanged
 from adminui.web.navigation import Section, menu_path
@@ -37,7 +38,7 @@ MILESTONES = [code for code in IdentityEvent if code.startswith("agent.") and no
 
 
 class AgentFilter(django_filters.FilterSet):  # type: ignore[misc]
-    q = django_filters.CharFilter(label="Name, key or user id", method="search")
+    q = django_filters.CharFilter(label="Name, key or user id", method="search", max_length=filters.LONGEST)
     state = django_filters.ChoiceFilter(
         label="State", choices=[*Agent.State.choices, ("locked", "Locked")], empty_label="Any", method="in_state"
     )
