@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Many tests wait on other processes, so there are more workers than the two cores that they must fit.
 PARALLEL ?= -n 3 --dist loadfile
+FAULTS := faults-points faults-launches faults-launches-postgres faults-outages
 
 .PHONY: setup demo test test-slow test-postgres test-package test-cluster sweep bench bench-full lint
-.PHONY: faults faults-outages faults-points faults-launches
+.PHONY: faults $(FAULTS)
 
 setup: .venv/.ready
 
@@ -45,8 +46,9 @@ bench: setup
 bench-full: setup
 	$(BIN)/python -m benchmarks --full $(BENCH)
 
+# Each part spends much of its time waiting on other processes, so they run side by side.
 faults: setup
-	$(MAKE) --jobs=2 --keep-going --output-sync faults-outages faults-points faults-launches
+	$(MAKE) --jobs --keep-going --output-sync $(FAULTS)
 
 faults-outages: setup
 	$(BIN)/pytest -v -rP --show-capture=stdout tests/faults/long_outages.py tests/faults/long_full_disk.py
@@ -56,6 +58,8 @@ faults-points: setup
 
 faults-launches: setup
 	$(BIN)/pytest -v tests/faults/long_launches.py
+
+faults-launches-postgres: setup
 	$(BIN)/python -m tests.on_postgres -v tests/faults/long_launches.py
 
 lint: setup
