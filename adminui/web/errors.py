@@ -12,7 +12,7 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from adminui.audit import log, sql
+from adminui.audit import actor, log, sql
 from adminui.audit.models import Subject
 from adminui.reasons import Refused, general
 from adminui.web.events import WebEvent
@@ -79,7 +79,7 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 def server_error(request: HttpRequest) -> HttpResponse:
     no_database = isinstance(sys.exception(), InterfaceError | OperationalError)
     reason = general.DATABASE_UNAVAILABLE if no_database else general.INTERNAL_ERROR
-    return _bare(request, Refused(reason), reason.status)
+    return _bare(request, Refused(reason, f"The request id is `{actor.current().request_id}`."), reason.status)
 
 
 def _bare(request: HttpRequest, refusal: Refused, status: int) -> HttpResponse:

@@ -89,7 +89,7 @@ def follow(host: Host, ask: Ask | None, *, for_ever: bool = False) -> Iterator[S
 def _waiting_for(seen: object) -> str:
     if isinstance(seen, Standing):
         is_ours_to_do = seen.challenge or (
-            seen.progress and seen.progress.code in ("awaiting_host", "awaiting_new_key")
+            seen.progress and seen.progress.code in ("awaiting_host", "awaiting_new_key", "awaiting_key_switch")
         )
         return f"{seen.progress} {seen.page}" if seen.busy and seen.progress and not is_ours_to_do else ""
     return seen if isinstance(seen, str) else ""

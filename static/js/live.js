@@ -30,18 +30,30 @@ for (const failure of ["htmx:sendError", "htmx:timeout"]) {
 
 const UNITS = [["year", 31536000], ["month", 2592000], ["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
 const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
+let showsExact = false;
 
 function showAges() {
   for (const time of document.querySelectorAll("time[datetime]:not(.exact time)")) {
     const seconds = (new Date(time.dateTime) - Date.now()) / 1000;
     const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size * 1.5) ?? UNITS.at(-1);
     const age = Math.abs(seconds) < 10 ? "just now" : relative.format(Math.round(seconds / size), unit);
-    if (time.textContent !== age) time.textContent = age;
+    const text = showsExact ? time.title : age;
+    if (time.textContent !== text) time.textContent = text;
   }
 }
 showAges();
 setInterval(showAges, 10000);
 document.addEventListener("htmx:afterSwap", showAges);
+// A finger or a keyboard cannot hover.
+function toggleExact() {
+  showsExact = !showsExact;
+  showAges();
+}
+document.addEventListener("click", ({ target }) => target.matches("time:not(a time, summary time)") && toggleExact());
+document.addEventListener("keydown", (event) => {
+  const isTyping = event.target.closest("input, textarea, select") || event.ctrlKey || event.metaKey || event.altKey;
+  if (event.key === "t" && !isTyping) toggleExact();
+});
 addEventListener("afterprint", showAges);
 addEventListener("beforeprint", () => {
   for (const time of document.querySelectorAll("time[title]")) time.textContent = time.title;

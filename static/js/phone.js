@@ -1,5 +1,6 @@
 // What a narrow window needs beyond its styles.
 
+// The sections scroll sideways.
 const sections = document.querySelector(".sidebar nav");
 const current = sections?.querySelector("[aria-current]");
 if (current) sections.scrollLeft = current.offsetLeft - (sections.clientWidth - current.offsetWidth) / 2;
