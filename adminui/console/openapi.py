@@ -47,7 +47,7 @@ class DocumentedAPI(NinjaAPI):
 def reference(request: HttpRequest) -> HttpResponse:
     url = reverse("api:openapi-json")
     options = {"url": url, "docExpansion": "none", "validatorUrl": None, "defaultModelsExpandDepth": 0}
-    return render(request, "ninja/reference.html", {"options": options})
+    return render(request, "ninja/reference.html", {"options": options, "area": request.path})
 
 
 urlpatterns = [

@@ -14,6 +14,9 @@ FAULTS = """async () => {
     const found = await axe.run({resultTypes: ["violations"]});
     const serious = found.violations.filter((each) => ["serious", "critical"].includes(each.impact));
     const faults = serious.map((each) => `${each.id}: ${each.nodes[0].html.slice(0, 160)}`);
+    for (const box of document.querySelectorAll(".card, .scroll:has(table)")) {
+        if (box.scrollWidth > box.clientWidth + 1) faults.push(`too wide for its card: ${box.innerText.slice(0, 40)}`);
+    }
     const spill = document.documentElement.scrollWidth - innerWidth;
     return spill > 0 ? [...faults, `${spill}px wider than the window`] : faults;
 }"""
@@ -35,22 +38,31 @@ def visit_every_kind(page):
                 waiting.append(urldefrag(link).url)
 
 
-def faults_of_every_page(page, label):
-    """By kind of page: serious axe violations, a width that does not fit, and requests to another origin."""
+def add_axe(page):
     if not AXE.exists():
         needs.missing("axe-core (npm ci --prefix tests/pages)")
+    page.add_init_script(path=AXE)
+
+
+def faults_here(page, label):
+    """Serious axe violations, and whatever is too wide."""
+    found = []
+    for width, scheme in ((1440, "light"), (390, "dark")):
+        page.set_viewport_size({"width": width, "height": 900})
+        page.emulate_media(color_scheme=scheme)
+        found += [f"at {width}, {scheme}: {fault}" for fault in page.evaluate(FAULTS)]
+        if folder := os.environ.get("SCREENSHOTS"):
+            page.screenshot(path=f"{folder}/{label}{width}{kind_of(page.url).replace('/', '_')}.png", full_page=True)
+    return found
+
+
+def faults_of_every_page(page, label):
+    """By kind of page, with its requests to another origin."""
     origin, faults, foreign = urlsplit(page.url).netloc, {}, []
     page.on("request", lambda request: urlsplit(request.url).netloc == origin or foreign.append(request.url))
-    page.add_init_script(path=AXE)
+    add_axe(page)
     for path in visit_every_kind(page):
-        found = faults[kind_of(path)] = []
-        for width, scheme in ((1440, "light"), (390, "dark")):
-            page.set_viewport_size({"width": width, "height": 900})
-            page.emulate_media(color_scheme=scheme)
-            found += [f"at {width}, {scheme}: {fault}" for fault in page.evaluate(FAULTS)]
-            if folder := os.environ.get("SCREENSHOTS"):
-                page.screenshot(path=f"{folder}/{label}{width}{kind_of(path).replace('/', '_')}.png", full_page=True)
-        found += [foreign.pop() for _ in list(foreign)]
+        faults[kind_of(path)] = faults_here(page, label) + [foreign.pop() for _ in list(foreign)]
     return faults
 
 
