@@ -65,6 +65,7 @@ def test_with_no_database_a_page_and_the_api_still_say_why(signed_in, api):
         page, reply = pages.get("/runs/"), program.get("/api/v1/runs")
     assert (page.status_code, reply.status_code) == (503, 503)
     assert code_of(reply) == "database_unavailable" in page.text
+    assert page["X-Request-Id"] in page.text
 
 
 def test_a_console_whose_clock_is_far_from_turnkeys_is_told_so(api, organization, turnkey, worker):

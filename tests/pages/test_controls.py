@@ -40,3 +40,12 @@ def test_the_checklist_offers_a_step_only_to_those_who_may_take_it(signed_in, or
     page = signed_in("auditor").get("/").text
     assert "An operator does this next." in page
     assert "/agents/new/" not in page
+
+
+def test_a_key_shows_exact_times_in_place_of_ages(browse):
+    page = browse("auditor")
+    page.goto("/people/")
+    signed_in_at = page.locator("tbody time")
+    expect(signed_in_at).not_to_contain_text("UTC")
+    page.keyboard.press("t")
+    expect(signed_in_at).to_contain_text("UTC")
