@@ -65,5 +65,6 @@ def test_the_stand_in_takes_a_target_once_and_lists_by_the_page(turnkey, monkeyp
     with pytest.raises(TurnkeyRefused, match="already used"):
         turnkey.do(secrets.import_secrets(secrets.sealed("b", {}, SecretStr("value"), target)))
     plant(turnkey, "b"), plant(turnkey, "c")
-    monkeypatch.setattr(secrets, "PAGE_SIZE", 2)
+    monkeypatch.setitem(turnkey.root.pages.__kwdefaults__, "page_size", 2)
     assert [each.name for each in secrets.listed(turnkey.root)] == ["c", "b", "a"]
+    assert turnkey.requests["list_secrets"] == 2
