@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.fixtures.people import person
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_button_that_would_be_refused_is_disabled_and_says_why(browse, api, accepted_agent):
