@@ -6,20 +6,16 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 import filelock
-import waitress
 from django.conf import settings
 from django.core.management import CommandError
-from django.core.wsgi import get_wsgi_application
 
-from adminui.console import checks, database
+from adminui.console import checks, database, webserver
 from adminui.operations import engine, workers
 from adminui.runs import pools, reaper
 from adminui.runs.models import Pod
@@ -27,9 +23,6 @@ from adminui.runs.pools.local import LocalPool
 
 starting = threading.Event()
 """Set while the console already answers pods and agent hosts, but is not yet ready for people."""
-
-WEB_THREADS = 8
-DRAIN_SECONDS = 10
 
 _vital: list[threading.Thread] = []
 """If one of these ends, so does the process, for whatever supervises it to start another."""
@@ -60,13 +53,6 @@ def until_interrupted() -> Iterator[ExitStack]:
     os._exit(status)
 
 
-def listen(bind: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server((bind, port), family=socket.AF_INET6 if ":" in bind else socket.AF_INET)
-    except (OSError, OverflowError) as error:
-        raise CommandError(f"Cannot listen on {bind}:{port}: {error}. Choose another with --port.") from None
-
-
 def lock_data_folder(running: ExitStack) -> None:
     try:
         running.enter_context(filelock.FileLock(settings.HOME / "lock", blocking=False))
@@ -77,7 +63,7 @@ def lock_data_folder(running: ExitStack) -> None:
 def take_over(running: ExitStack, bind: str, port: int) -> socket.socket:
     """Lock the data folder, bind the port and bring the database up to date."""
     lock_data_folder(running)
-    listener = listen(bind, port)
+    listener = webserver.listen(bind, port)
     loopback = f"http://127.0.0.1:{listener.getsockname()[1]}"
     settings.ORIGIN = settings.ORIGIN or loopback
     # Local pods share this machine, and need not find their way back through a proxy.
@@ -121,55 +107,15 @@ def start_beat() -> None:
 
 def start_web(listener: socket.socket) -> Callable[[], None]:
     """Returns what waits for the requests under way to have their replies."""
-    console = get_wsgi_application()
-
-    def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        if environ["PATH_INFO"] in ("/healthz", "/metrics"):
-            environ["HTTP_HOST"] = (
-                "localhost"  # probes and Prometheus name the pod's address, which no setting can list
-            )
-        return console(environ, start_response)
-
-    proxy = {
-        "trusted_proxy": "*",
-        "trusted_proxy_count": settings.SERVING.proxies,
-        "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"},
-    }
-    server = _serve(
-        application,
-        listener,
-        threads=WEB_THREADS,
-        connection_limit=1000,
-        max_request_body_size=4 * settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
-        # What comes with no word from a proxy, as pods' callbacks and probes do, is not redirected to HTTPS.
-        url_scheme=settings.ORIGIN.partition(":")[0],
-        **(proxy if settings.SERVING.proxies else {}),
-    )
-    return partial(_drain, server)
-
-
-def _drain(server: Any) -> None:
-    deadline = time.monotonic() + DRAIN_SECONDS
-    while time.monotonic() < deadline and any(
-        channel.requests or channel.total_outbufs_len for channel in list(server.active_channels.values())
-    ):
-        time.sleep(0.02)
+    server = webserver.of_console(listener)
+    _run(server)
+    return partial(webserver.drain, server)
 
 
 def answer_probes(listener: socket.socket) -> None:
-    """For a process with no pages. An outage elsewhere is no reason to restart it, so none is reported."""
-
-    def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        start_response("200 OK", [("Content-Type", "text/plain")])
-        return [b"ok\n"]
-
-    _serve(application, listener, threads=1)
+    _run(webserver.of_probes(listener))
 
 
-def _serve(application: WSGIApplication, listener: socket.socket, **options: object) -> Any:
-    server = waitress.create_server(
-        application, sockets=[listener], asyncore_use_poll=True, ident="warmgate", **options
-    )
+def _run(server: webserver.Server) -> None:
     _vital.append(threading.Thread(target=server.run, name="web", daemon=True))
     _vital[-1].start()
-    return server

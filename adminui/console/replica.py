@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandError
 
-from adminui.console import process
+from adminui.console import process, webserver
 from adminui.web.commands import WarmgateCommand
 
 
@@ -27,7 +27,7 @@ class ReplicaCommand(WarmgateCommand):
             raise CommandError(f"{settings.HOME} holds the demo. Point WARMGATE_HOME at another folder.")
         with process.until_interrupted() as running:
             process.join_replicas(running)
-            listener = process.listen(bind, port)
+            listener = webserver.listen(bind, port)
             self.start(running, listener)
             self.stdout.write(f"Ready on port {listener.getsockname()[1]}.")
             self.stdout.flush()
