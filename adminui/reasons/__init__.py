@@ -37,11 +37,12 @@ class Refused(Exception):
 
 @cache
 def by_subject() -> dict[str, list[Reason]]:
-    """Every reason, under the name of the module that defines it."""
+    """Every reason, under the title of the module that defines it."""
     found: dict[str, list[Reason]] = {}
     for module in pkgutil.iter_modules(__path__):
         names = vars(importlib.import_module(f"{__name__}.{module.name}")).values()
-        found[module.name] = list(dict.fromkeys(reason for reason in names if isinstance(reason, Reason)))
+        subject = module.name.capitalize().replace("Github", "GitHub")
+        found[subject] = list(dict.fromkeys(reason for reason in names if isinstance(reason, Reason)))
     return found
 
 

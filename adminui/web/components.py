@@ -23,6 +23,8 @@ from adminui.web import navigation, states
 
 register = template.Library()
 
+_ID = re.compile("[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32,}")
+
 # No raw HTML, and no images: fetching one would tell its host what the model put in the address.
 _markdown = MarkdownIt("js-default", {"breaks": True}).disable("image")
 _remembered = lru_cache(maxsize=128)(_markdown.render)
@@ -97,12 +99,8 @@ def ident(value: object, whole: bool = False) -> SafeString:
     """An id or key, shortened unless `whole`, with a copy button."""
     if not value:
         return mark_safe('<span class="muted">—</span>')
-    return format_html(
-        '<span class="ident"><code title="{0}">{1}</code>{2}</span>',
-        value,
-        value if whole else short(value),
-        _copy(value),
-    )
+    markup = '<span class="ident"><code title="{id}">{shown}</code>{copy}</span>'
+    return fill(markup, id=value, shown=value if whole else short(value), copy=_copy(value))
 
 
 @register.simple_block_tag
@@ -113,9 +111,8 @@ def copyable(content: SafeString) -> SafeString:
 
 
 def _copy(value: object) -> SafeString:
-    return format_html(
-        '<button type="button" class="copy" data-copy="{}" aria-label="Copy">{}</button>', value, icon("copy")
-    )
+    markup = '<button type="button" class="copy" data-copy="{value}" aria-label="Copy">{icon}</button>'
+    return fill(markup, value=value, icon=icon("copy"))
 
 
 @register.filter
@@ -141,10 +138,21 @@ def prose(text: str) -> SafeString:
     return mark_safe("".join(format_html("<code>{}</code>" if i % 2 else "{}", part) for i, part in enumerate(parts)))
 
 
+@register.filter
+def prose_with_ids(text: str) -> SafeString:
+    """As `prose`, and code that is an id or a key is shortened, with a copy button."""
+    return SafeString(re.sub(f"<code>({_ID.pattern})</code>", lambda code: ident(code[1]), prose(text)))
+
+
+@register.simple_tag
+def fact(key: str, value: str) -> SafeString:
+    shown = ident(value) if _ID.fullmatch(value) else value
+    return fill('<span class="fact">{key} <span>{value}</span></span>', key=key, value=shown)
+
+
 @register.simple_tag
 def event_facts(event: Event) -> SafeString:
-    fact = '<span class="fact">{key} <span>{value}</span></span>'
-    said = [fill(fact, key=key, value=value) for key, value in event.facts]
+    said = [fact(key, value) for key, value in event.facts]
     if event.note:
         said.insert(0, fill('<q dir="auto">{note}</q>', note=event.note))
     if refused := event.refusal:

@@ -1,12 +1,14 @@
 import csv
 import io
 import json
+from uuid import uuid4
 
 import pytest
 
 from adminui.audit import log
 from adminui.audit.models import Subject
 from adminui.operations.events import OperationEvent
+from adminui.web.events import WebEvent
 
 
 @pytest.fixture
@@ -68,3 +70,11 @@ def test_a_live_page_updates_and_filters_without_losing_typed_text(browse):
     page.get_by_role("cell", name="the newest").wait_for()
     assert page.evaluate("document.activeElement.value") == "later"
     assert "subject=later" in page.url
+
+
+def test_an_id_among_an_events_facts_is_shortened_and_can_be_copied(signed_in):
+    its_id = str(uuid4())
+    log.record(WebEvent.EXPORTED, Subject("list", "runs", "runs"), grant=its_id, claim=f"run-{its_id}")
+    page = signed_in("auditor").get("/audit/").text
+    assert f'>…{its_id[-8:]}</code><button type="button" class="copy" data-copy="{its_id}"' in page
+    assert f"<span>run-{its_id}</span>" in page

@@ -18,7 +18,7 @@ class Command(WarmgateCommand):
         for subject, reasons in by_subject().items():
             lines += [
                 "",
-                f"## {subject.capitalize()}",
+                f"## {subject}",
                 "",
                 "| Code | Meaning | Next action | Role |",
                 "|---|---|---|---|",
