@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from datetime import timedelta
 from itertools import takewhile
+from uuid import UUID
 
 from django.utils.timezone import now
 
@@ -13,7 +14,7 @@ from adminui.demo.standins.github.state import digest
 from adminui.identity.models import Agent, Organization
 from adminui.identity.remote import session
 from adminui.operations.models import Duty, Operation
-from adminui.reasons import general, github
+from adminui.reasons import general, github, runs
 from adminui.runs import reaper
 from adminui.runs.models import Run, Turn
 from adminui.secretstore import store
@@ -155,6 +156,14 @@ class Judge:
         for run in Run.objects.filter(ended_at=None):
             yield f"A run is still {run.state}"
 
+    def _had_nothing_to_stop(self, operation):
+        """Its turn was marked as sent, but had not left. It still could, so only removing the pod stops it."""
+        if operation.reason_code != runs.TURN_NOT_STOPPED.code:
+            return False
+        message_id = UUID(operation.data["turn"]).hex
+        first = next((url for url, body, _ in self._world.sent if message_id in str(body)), "")
+        return first.endswith(a2a.CANCEL_PATH)
+
     def _operations(self, may_end):
         """Only a service that fails excuses a refusal. Whatever happens to a worker, the work must get done."""
         faults = self._world.caused[self._faults_before :]
@@ -163,6 +172,7 @@ class Judge:
             code = operation.reason_code
             self.endings[operation.kind, code or operation.state] += 1
             is_excused = str(operation.pk) in excused or operation.subject_id in self.excused
+            is_excused = is_excused or self._had_nothing_to_stop(operation)
             expected = is_excused or code in may_end or operation.state != Operation.State.REFUSED
             if not operation.ended_at or code == general.INTERNAL_ERROR.code or not expected:
                 own = [f"{fault} at {point}" for fault, point, row in faults if row == str(operation.pk)]

@@ -8,10 +8,13 @@ import pytest
 
 from adminui.operations import queues
 from adminui.operations.queues import send
+from adminui.runs import turns
 from adminui.runs.models import Run
 from tests.faults.plans import AtRandom, Once
 from tests.faults.points import Fault
 from tests.faults.scenarios.registry import scenarios, steps_of
+from tests.faults.scenarios.runs import launch
+from tests.fixtures.runs import fresh
 
 
 def test_every_operation_has_a_scenario():
@@ -42,6 +45,16 @@ def test_a_worker_that_wakes_late_stores_nothing_for_an_import_that_has_ended(st
     play = stage(scenarios()["import_and_delete_a_secret"])
     world.plan = Once(Fault.SLEEP, "import_secret.seal_value: before commit", "keep_sealed", skip=1)
     assert (play(), len(world.caused)) == ([], 1)
+
+
+def test_cancelling_a_turn_that_a_stalled_worker_may_still_send_removes_its_pod(world, judge, agent):
+    judge, run = judge(), launch(agent)
+    world.plan = Once(Fault.SLEEP, "turn.send: before call pod POST")
+    world.run(lambda: world.caused)
+    turns.cancel(run)
+    world.settle()
+    assert (fresh(run).state, fresh(run).reason_code) == ("released", "turn_not_stopped")
+    assert (judge.verdict(), len(world.caused)) == ([], 1)
 
 
 @pytest.mark.parametrize(
