@@ -111,9 +111,9 @@ def test_an_outage_passes_by_itself(outage, console, model):
 
 FREEZE = """
 import os, signal
-from adminui.audit import log
+from adminui.audit import log, sql
 with log.change():
-    log._append([])
+    sql.rows("SELECT pg_advisory_xact_lock(%s)", log._CHAIN_LOCK)
     print("Holding the chain's lock", flush=True)
     os.kill(os.getpid(), signal.SIGSTOP)
 """
@@ -121,7 +121,8 @@ with log.change():
 
 def test_a_process_frozen_inside_a_transaction_holds_up_the_rest_only_briefly(console, model):
     frozen = console.replicas.start("shell", "--no-imports", "--command", FREEZE)
-    until(lambda: "Holding" in frozen.output, timeout=PATIENCE)
+    until(lambda: "Holding" in frozen.output or not frozen.alive, timeout=PATIENCE)
+    assert frozen.alive, frozen.output
     began = time.monotonic()
     run = launch(console, unique("prompt"))
     print(f"frozen: a launch was held up for {time.monotonic() - began:.0f} s")
