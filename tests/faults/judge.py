@@ -15,11 +15,12 @@ from adminui.identity.models import Agent, Organization
 from adminui.identity.remote import session
 from adminui.operations.models import Duty, Operation
 from adminui.reasons import general, github, runs
+from adminui.reasons import pod as pod_reasons
 from adminui.runs import reaper
 from adminui.runs.models import Run, Turn
 from adminui.secretstore import store
 from agenthost.wire import a2a
-from tests.faults.points import OF_REMOTES
+from tests.faults.points import OF_REMOTES, PAUSES, Fault
 
 APPROVER = "approver"
 """The one person who is not a root user."""
@@ -164,6 +165,15 @@ class Judge:
         first = next((url for url, body, _ in self._world.sent if message_id in str(body)), "")
         return first.endswith(a2a.CANCEL_PATH)
 
+    def _lost_both_deliveries(self, operation):
+        """A launch gets one replacement pod. It takes a second worker lost in mid-delivery to use that up."""
+        lost = [
+            point
+            for fault, point, row in self._world.caused[self._faults_before :]
+            if row == str(operation.pk) and fault in (Fault.KILL, *PAUSES) and "runs/delivery.py" in str(point.site)
+        ]
+        return operation.reason_code == pod_reasons.CONFIGURE_REPLY_LOST.code and len(lost) >= 2
+
     def _operations(self, may_end):
         """Only a service that fails excuses a refusal. Whatever happens to a worker, the work must get done."""
         faults = self._world.caused[self._faults_before :]
@@ -172,7 +182,7 @@ class Judge:
             code = operation.reason_code
             self.endings[operation.kind, code or operation.state] += 1
             is_excused = str(operation.pk) in excused or operation.subject_id in self.excused
-            is_excused = is_excused or self._had_nothing_to_stop(operation)
+            is_excused = is_excused or self._had_nothing_to_stop(operation) or self._lost_both_deliveries(operation)
             expected = is_excused or code in may_end or operation.state != Operation.State.REFUSED
             if not operation.ended_at or code == general.INTERNAL_ERROR.code or not expected:
                 own = [f"{fault} at {point}" for fault, point, row in faults if row == str(operation.pk)]
