@@ -22,7 +22,8 @@ def find_tag(name_or_id: str) -> Tag:
     try:
         found = list(Tag.objects.filter(pk=UUID(text)))
     except ValueError:
-        found = list(Tag.objects.filter(name__iexact=text)) if text.isprintable() else []
+        may_be_a_name = text.isprintable() and len(text) <= 256  # a database raises on a NUL, or on a huge pattern
+        found = list(Tag.objects.filter(name__iexact=text)) if may_be_a_name else []
     found = [tag for tag in found if tag.name == text] or found
     if len(found) != 1:
         raise Refused(reasons.TAG_AMBIGUOUS if found else reasons.TAG_UNKNOWN)

@@ -36,7 +36,6 @@ SLOWEST_SECONDS = 2
 
 
 def test_no_text_in_any_field_breaks_a_page_or_a_route_or_holds_it_up(world):
-    world.launch()
     for client in (world.pages["admin"], world.programs["admin"]):
         client.raise_request_exception = False
     doors, faults, slowest = all_doors(world), [], 0

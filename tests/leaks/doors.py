@@ -13,7 +13,8 @@ from django.db import transaction
 
 from agenthost.wire.stamp import Key
 from tests.fixtures.people import PASSWORD
-from tests.leaks import addresses
+from tests.leaks import addresses, errands
+from tests.leaks.size import LONG
 
 NOTE_HEADER, PATH = "X-Audit-Note", "(the path)"
 
@@ -75,6 +76,11 @@ def good_values(world):
 
 
 def all_doors(world):
+    """Some forms are only on the page of a row, or of a list that has one."""
+    world.launch()
+    if LONG:
+        for errand in (errands.create_app, errands.import_secret, errands.prove_exports, errands.keep_house):
+            errand(world)
     good = good_values(world)
     doors = [*_page_doors(world, good), *_api_doors(good)]
     doors += [Door("GET", url, PATH, {}) for url in ("/", "/reasons/", "/api/v1/runs/")]

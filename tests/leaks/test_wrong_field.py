@@ -23,7 +23,6 @@ PASTED = [
 
 
 def test_a_recognisable_secret_in_any_field_is_neither_shown_logged_nor_stored(world):
-    world.launch()
     doors = [door for door in all_doors(world) if door.field not in STORED_AS_TYPED]
     for number, door in enumerate(share(doors, quick=60)):
         for secret in PASTED if LONG else [PASTED[number % len(PASTED)]]:
