@@ -1,5 +1,6 @@
 """How the console's processes start and stop. `serve` and `demo` are `web`, `worker` and `beat` in one."""
 
+import gc
 import os
 import signal
 import socket
@@ -38,6 +39,7 @@ def until_interrupted() -> Iterator[ExitStack]:
     with ExitStack() as running:
         try:
             yield running
+            gc.freeze()  # or each full collection stops every thread while it walks all that was imported
             while all(thread.is_alive() for thread in _vital):
                 time.sleep(0.5)
             raise CommandError("A thread that this process needs has ended. The log says why.")

@@ -3,6 +3,7 @@
 import socket
 import time
 from collections.abc import Iterable
+from importlib import import_module
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
@@ -25,6 +26,7 @@ def listen(bind: str, port: int) -> socket.socket:
 
 def of_console(listener: socket.socket) -> Server:
     console = get_wsgi_application()
+    import_module(settings.ROOT_URLCONF)  # now, and not in the first request
 
     def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         # Probes and Prometheus name the pod's address, which no setting can list.

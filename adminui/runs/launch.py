@@ -94,6 +94,7 @@ def check_standby(job: Job) -> str:
         raise
     if state != "standby":
         raise Refused(reasons.POD_NOT_IN_STANDBY)
+    job.data["endpoint"] = pod.url
     return "It holds nothing yet."
 
 
@@ -124,7 +125,7 @@ def _take_replacement(job: Job, run: Run) -> Run:
 
 def register(job: Job) -> str:
     run = run_of(job)
-    endpoint = claims.connect(run).url
+    endpoint = job.data["endpoint"]
     with job.write():
         sql.update_row(run, endpoint=endpoint)
     return f"`{endpoint}`" + (f", working in `{run.working_directory}`." if run.working_directory else ".")

@@ -17,7 +17,7 @@ _KEEP_ALIVES = ("_pending", ".heartbeat")
 
 
 def entries(turn: Turn) -> list[Entry]:
-    if turn.ended_at:
+    if turn.ended_at or not turn.sent_at:
         return list(turn.transcript)
     return _joined(entry for chunk in sql.find(Chunk, turn=turn.pk) for entry in chunk.entries)
 
