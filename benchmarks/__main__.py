@@ -42,7 +42,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what it started is stopped
     options = _options()
     runs = options.runs or (1_000_000 if options.full else 30_000)
-    amounts = (1000, 100_000, 5000) if options.full else (100, 20_000, 1000)
+    amounts = (1000, 100_000, 5000, 3) if options.full else (100, 20_000, 1000, 1)
     sizes = Sizes(runs, runs, *amounts, options.cache.resolve())
     engines = [ENGINES[name] for name in options.database]
     if sites.POSTGRESQL in engines and not on_postgres.programs():

@@ -15,6 +15,8 @@ class Sizes:
     launches: int
     deltas: int
     claims: int
+    repeats: int
+    """Of what takes many seconds each time."""
     cache: Path
 
 

@@ -52,7 +52,7 @@ def launching(engine: str, sizes: Sizes) -> Iterator[Figure]:
     with _ready(engine, WARMGATE_LOCAL_POOL="true") as (console, cluster):
         until(lambda: _warm(console) == 2, timeout=120)
         yield from _one_at_a_time(console, cluster)
-        yield from _burst(console, cluster)
+        yield from _burst(console, cluster, sizes.repeats)
         yield from _long_turn(console, cluster, sizes.deltas)
 
 
@@ -86,7 +86,7 @@ def _one_at_a_time(console: Console, cluster: Cluster) -> Iterator[Figure]:
     yield Figure("Launch on a real local host beside one on the rig", in_turns(on_a_real_host, rounds=3)[0], mine)
 
 
-def _burst(console: Console, cluster: Cluster) -> Iterator[Figure]:
+def _burst(console: Console, cluster: Cluster, repeats: int) -> Iterator[Figure]:
     def until_all_are_sent(launch: Callable[[int], str]) -> tuple[float, list[str]]:
         with ThreadPoolExecutor(BURST) as threads:
             pressed, runs = time.monotonic(), list(threads.map(launch, range(BURST)))
@@ -109,7 +109,7 @@ def _burst(console: Console, cluster: Cluster) -> Iterator[Figure]:
             each.release()
         return took
 
-    mine, theirs = in_turns(ours, bare, rounds=3, warm_up=0)
+    mine, theirs = in_turns(ours, bare, rounds=repeats, warm_up=0)
     yield Figure(f"Burst of {BURST} launches beside a bare script", mine, theirs, at_most=2)
 
 
@@ -144,6 +144,9 @@ def load(engine: str, sizes: Sizes) -> Iterator[Figure]:
             press(run)
             return cluster.came(f"delete/run-{run}") - pressed
 
+        def release() -> float:
+            return until_removal_starts(lambda run: console.post(f"runs/{run}/release"))
+
         def lock() -> float:
             took = until_removal_starts(lambda run: console.post(f"agents/{agent}/lock"))
             console.post(f"agents/{agent}/unlock")
@@ -151,9 +154,7 @@ def load(engine: str, sizes: Sizes) -> Iterator[Figure]:
             return took
 
         def delays() -> list[float]:
-            return in_turns(
-                lambda: until_removal_starts(lambda run: console.post(f"runs/{run}/release")), lock, rounds=9
-            )
+            return in_turns(release, lock, rounds=3 * sizes.repeats)
 
         idle = delays()
         runs = [console.launch("slowly") for _ in range(100)]
