@@ -9,7 +9,6 @@ STALE = {"X-Seen": "an older version", "HX-Request": "true"}
 
 @pytest.fixture
 def room_for_one_poll(monkeypatch):
-    monkeypatch.setattr(budget, "POLLS", budget.Budget())
     monkeypatch.setattr(budget, "SHARE", 1e-9)
     monkeypatch.setattr(budget, "SAVED_UP", 0)
 
