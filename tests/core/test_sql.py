@@ -22,7 +22,7 @@ def columns(rows):
     return [{name: value for name, value in vars(row).items() if name != "_state"} for row in rows]
 
 
-def test_rows_go_in_and_come_back_as_through_the_orm(db):
+def test_rows_go_in_and_come_back_as_through_the_orm(database):
     made = [duty(str(number), data={"n": [number, "%s"]}, due_at=now() + timedelta(number)) for number in range(600)]
     made[1].closed_at = now()
     assert sql.insert(*made) == 600
@@ -35,7 +35,7 @@ def test_rows_go_in_and_come_back_as_through_the_orm(db):
     assert sorted(due_before(made[2].due_at)) == [(made[0].pk,), (made[1].pk,)]
 
 
-def test_an_update_touches_only_what_matches(db):
+def test_an_update_touches_only_what_matches(database):
     held, due, closed = duty("a"), duty("b", state="due"), duty("c", state="done", closed_at=now())
     sql.insert(held, due, closed)
     assert sql.insert(duty("a"), on_conflict="DO NOTHING") == 0
@@ -47,7 +47,7 @@ def test_an_update_touches_only_what_matches(db):
     assert list(Duty.objects.order_by("target").values_list("data", "attempts")) == expected
 
 
-def test_a_commit_hook_may_write_and_holds_up_no_other_writer(transactional_db):
+def test_a_commit_hook_may_write_and_holds_up_no_other_writer(database):
     def write_elsewhere():
         sql.insert(duty("other thread"))
         connections.close_all()
