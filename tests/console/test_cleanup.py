@@ -1,6 +1,7 @@
 import os
 import signal
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 from django.utils.timezone import now
@@ -104,13 +105,37 @@ def test_what_cannot_be_looked_at_or_has_become_a_duty_is_not_reported_gone(laun
     assert results(first) == results(second) == ["outstanding"]
 
 
+def test_what_left_the_list_before_the_press_is_gone_only_once_its_removal_is_confirmed(
+    launch, pool, worker, monkeypatch
+):
+    def down(*arguments):
+        raise Refused(secrets.UNAVAILABLE)
+
+    orphaned(launch())
+    survey(pool)
+    previewed = [item.key for item in items.listed()]
+    reaper.remove_orphan(Pod.objects.get(state="claimed"))
+    assert set(kinds()) == {"duty"}
+    with monkeypatch.context() as outage:
+        outage.setattr(store, "delete", down)
+        assert clean(worker, previewed) == ["outstanding", "outstanding"]
+    assert clean(worker, previewed) == ["gone", "gone"]
+    assert_nothing_left(pool)
+
+
+@pytest.mark.parametrize("kind", ["pod", "lost", "stuck", "credentials", "enrolment", "duty", "other"])
+def test_a_key_that_names_nothing_counts_as_gone(worker, kind):
+    assert clean(worker, [kind, f"{kind}:not-an-id", f"{kind}:{uuid4()}"]) == ["gone"] * 3
+
+
 def test_a_live_runs_pod_is_left_alone_even_if_it_was_listed_or_is_asked_for(launch, pool, worker):
     run = launch()
     run.row.update(launched_at=now() - timedelta(minutes=1))
     assert kinds() == ["lost"]  # no survey has seen its pod
     assert clean(worker, [f"lost:{run.pk}"]) == ["left"]
     survey(pool)
-    clean(worker, [f"pod:{run.pod_uid}", f"credentials:{run.pk}", *(f"duty:{duty.pk}" for duty in Duty.objects.all())])
+    held = [f"duty:{duty.pk}" for duty in Duty.objects.filter(state="held")]
+    assert set(clean(worker, [f"pod:{run.pod_uid}", f"credentials:{run.pk}", f"lost:{run.pk}", *held])) == {"left"}
     assert (outcome(run), is_running(pod_of(run, pool).pid), credentials.runs_with_any()) == (
         ("ready", ""),
         True,
@@ -150,12 +175,13 @@ def test_an_unrevoked_token_stays_listed_until_github_confirms(unrevoked, github
     assert support.get("/api/v1/cleanup").json() == []
 
 
-def test_an_admin_gives_up_a_hopeless_duty_only_with_a_recorded_reason(unrevoked, api):
-    url = f"/api/v1/duties/{Duty.objects.get(state='due').pk}/give-up"
+def test_an_admin_gives_up_a_hopeless_duty_only_with_a_recorded_reason(unrevoked, api, worker):
+    duty = Duty.objects.get(state="due")
+    url = f"/api/v1/duties/{duty.pk}/give-up"
     assert api("admin").post(url).json()["reason"]["code"] == "note_needed"
     assert api("admin").post(url, headers={"X-Audit-Note": "The app was deleted."}).status_code == 204
     assert Event.objects.values_list("actor", "note").get(code="duty.abandoned") == ("admin", "The app was deleted.")
-    assert items.listed() == []
+    assert (items.listed(), clean(worker, [f"duty:{duty.pk}"])) == ([], ["outstanding"])
 
 
 def test_an_abandoned_enrolment_loses_its_user_and_an_accepted_agent_is_never_listed(

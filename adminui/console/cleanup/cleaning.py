@@ -23,7 +23,7 @@ LABELS = {"": "Waiting", REMOVED: "Removed", GONE: "Already gone", LEFT: "Left a
 
 
 def start(keys: Iterable[str]) -> Operation:
-    """A key that is no longer listed is reported as such, and nothing is done about it."""
+    """No removal is begun for a key that is no longer listed, but one that is under way is confirmed."""
     wanted = list(dict.fromkeys(keys))
     if not wanted:
         raise Refused(upkeep.NOTHING_CHOSEN)
@@ -36,11 +36,11 @@ def start(keys: Iterable[str]) -> Operation:
 
 
 def _row(key: str, item: items.Item | None) -> dict[str, str]:
-    if item is None:
-        what, about = "An item that is no longer listed", dict.fromkeys(["kind", "id", "name"], "")
-        return {"key": key, "what": what, **about, "result": GONE}
-    about = {"kind": item.subject.kind, "id": str(item.subject.id), "name": item.subject.name}
-    return {"key": key, "what": item.what, **about, "result": ""}
+    row = {"key": key, "what": item.what if item else "An item that is no longer listed"}
+    subject = item.subject if item else items.subject_of(key)
+    if subject is None:
+        return row | dict.fromkeys(["kind", "id", "name"], "") | {"result": GONE}
+    return row | {"kind": subject.kind, "id": str(subject.id), "name": subject.name, "result": ""}
 
 
 def clean(job: Job) -> str:
@@ -67,10 +67,11 @@ def _begin(job: Job, row: dict[str, str]) -> None:
 def _confirm(job: Job, row: dict[str, str]) -> None:
     kind, _, target = row["key"].partition(":")
     due = Duty.objects.filter(state=Duty.State.DUE)
-    if kind == "duty":
-        trouble = duties.settle(due.filter(pk=target))
-    elif _in_use(row):
+    if _in_use(row):
         return _report(job, row, LEFT)
+    if kind == "duty":
+        given_up = Duty.objects.filter(pk=target, state=Duty.State.ABANDONED)
+        trouble = duties.settle(due.filter(pk=target)) or [duty.refusal for duty in given_up if duty.refusal]
     else:
         trouble = _trouble_of_own_work(row) or duties.settle(due.filter(subject_id=row["id"]))
     return _report(job, row, OUTSTANDING, trouble[0]) if trouble else _report(job, row, row["once_confirmed"])
@@ -86,6 +87,9 @@ def _trouble_of_own_work(row: dict[str, str]) -> list[Refused]:
 
 
 def _in_use(row: dict[str, str]) -> bool:
+    kind, _, target = row["key"].partition(":")
+    if kind == "duty":
+        return Duty.objects.filter(pk=target, state=Duty.State.HELD).exists()
     if row["kind"] == "agent":
         return Agent.objects.filter(pk=row["id"]).exclude(state__in=Agent.ENDED).exists()
     return Run.objects.filter(pk=row["id"], state__in=Run.LIVE).exists()

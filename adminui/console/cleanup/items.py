@@ -8,6 +8,7 @@ from functools import partial
 from typing import TypeVar
 from uuid import UUID
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Subquery
 from django.utils.timezone import now
 
@@ -167,3 +168,19 @@ def find(key: str) -> Item | None:
     """One that was listed, as it stands now, if it is still left over. It refuses where it cannot tell."""
     kind, _, target = key.partition(":")
     return next(_FINDERS[kind](target), None)
+
+
+def subject_of(key: str) -> Subject | None:
+    """Whose an item was, once it has left the list. None if nothing is on record under the key."""
+    kind, _, target = key.partition(":")
+    with suppress(ValueError, ObjectDoesNotExist):
+        match kind:
+            case "pod":
+                return reaper.subject_of(Pod.objects.exclude(run_id=None).get(uid=target).run_id)
+            case "lost" | "stuck" | "credentials":
+                return reaper.subject_of(UUID(target))
+            case "enrolment":
+                return Agent.objects.get(pk=UUID(target)).subject
+            case "duty":
+                return Duty.objects.get(pk=UUID(target)).subject
+    return None
