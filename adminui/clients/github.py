@@ -109,7 +109,7 @@ def app_jwt(app_id: str, private_key: SecretStr) -> SecretStr:
     """Dated a minute back and good for nine, in case the two clocks differ."""
     moment = int(time.time())
     claims = {"iss": app_id, "iat": moment - 60, "exp": moment + 9 * 60}
-    return SecretStr(jwt.encode(claims, private_key.get_secret_value(), "RS256"))
+    return SecretStr(jwt.encode(claims, jwt.Key.load(private_key.get_secret_value(), "RS256")))
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,7 @@ def test_kubernetes_auth_signs_in_again_when_its_token_ends(vault, serve, author
     account = {"username": "system:serviceaccount:warmgate:console", "uid": str(uuid4())}
     reviews = serve(lambda request: (201, {"status": {"authenticated": True, "user": account}}), tls=True)  # a stand-in
     claims = {"kubernetes.io": {"namespace": "warmgate", "serviceaccount": {"name": "console", "uid": account["uid"]}}}
-    (tmp_path / "jwt").write_text(jwt.encode(claims, ec.generate_private_key(ec.SECP256R1()), "ES256"))
+    (tmp_path / "jwt").write_text(jwt.encode(claims, jwt.Key.load(ec.generate_private_key(ec.SECP256R1()), "ES256")))
     cluster = {"kubernetes_host": reviews.url, "kubernetes_ca_cert": authority.cert_pem.bytes().decode()}
     bound = {"bound_service_account_names": "console", "bound_service_account_namespaces": "warmgate"}
     vault.root("POST", "sys/auth/kubernetes", type="kubernetes").raise_for_status()

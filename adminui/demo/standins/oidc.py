@@ -66,7 +66,7 @@ class IdentityProvider:
         access_token, now = secrets.token_urlsafe(), int(time.time())
         claims = self._tokens[access_token] = {"sub": name, "preferred_username": name, "groups": GROUPS[name]}
         signed = claims | {"iss": _issuer(request), "aud": CLIENT_ID, "iat": now, "exp": now + 300}
-        id_token = jwt.encode(signed, self.client_secret, "HS256")
+        id_token = jwt.encode(signed, jwt.Key.load(self.client_secret, "HS256"))
         return JSONResponse({"access_token": access_token, "token_type": "Bearer", "id_token": id_token})
 
     async def _userinfo(self, request: Request) -> Response:

@@ -117,7 +117,7 @@ def _signer(call: Call) -> App:
         signer = next((app for app in call.world.apps.values() if issuer in (str(app.id), app.client_id)), None)
         if signer is None or not signer.public_key:
             raise ApiError(404, "Integration not found")
-        claims = jwt.decode(call.bearer, signer.public_key, ["RS256"], {"require": ["iat", "exp"]})
+        claims = jwt.decode(call.bearer, jwt.Key.load(signer.public_key, "RS256"), options={"require": ["iat", "exp"]})
     except jwt.PyJWTError:
         raise ApiError(401, "A JSON web token could not be decoded") from None
     if not claims["iat"] <= call.world.now() < claims["exp"] <= call.world.now() + LONGEST_JWT:
