@@ -34,6 +34,7 @@ from adminui.reasons import people as reasons
 from adminui.secretstore.remote import TIMEOUT, is_safe_base_url
 
 PROVIDER = "sso"
+_NO_ANSWER = "The identity provider gave no usable answer."
 Claims = dict[str, Any]
 
 
@@ -63,7 +64,7 @@ def _through(view: Any, request: HttpRequest) -> HttpResponse:
     except Refused as refused:
         refusal = refused
     except (requests.RequestException, KeyError, ValueError):
-        refusal = Refused(reasons.SSO_FAILED, "The identity provider gave no usable answer.")
+        refusal = Refused(reasons.SSO_FAILED, _NO_ANSWER)
     else:
         return response
     return render(request, "socialaccount/failed.html", {"refusal": refusal}, status=refusal.reason.status)
@@ -94,7 +95,8 @@ class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
         self, request: HttpRequest, provider: object, *, error: str, extra_context: dict[str, Any], **more: Any
     ) -> None:
         if not extra_context.get("state"):  # anyone can send this, so it is no event
-            raise Refused(reasons.SSO_FAILED, "This sign-in was not started in this browser, or has expired.")
+            stray = "This sign-in was not started in this browser, or has expired."
+            raise Refused(reasons.SSO_FAILED, _NO_ANSWER if more.get("exception") else stray)
         if error == AuthError.CANCELLED:
             raise _failure("It was cancelled or denied at the identity provider.")
         raise _failure("The identity provider did not confirm it.")
