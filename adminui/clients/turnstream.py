@@ -11,6 +11,7 @@ from typing import Any
 
 import requests
 from urllib3.exceptions import HTTPError
+from urllib3.util import wait_for_read
 
 from adminui.reasons import Refused
 from adminui.reasons import pod as reasons
@@ -69,6 +70,8 @@ TurnEvent = Heartbeat | Delta | Usage | Notice | Finished
 
 MOST_WAKES_A_SECOND = 200
 """For all of a process's turns together. With many, each takes its words several at a time."""
+_READ_FOR = 0.02
+"""The least time between a reader's rests: `_is_caught_up` sees the socket, and not the buffers above it."""
 
 _open: set["TurnStream"] = set()
 
@@ -124,7 +127,7 @@ class TurnStream:
             if time.monotonic() - started > self._limits.total_seconds:
                 raise Refused(reasons.TURN_TIMED_OUT)
             if self._inbox.empty():
-                self._over.wait(len(_open) / MOST_WAKES_A_SECOND)
+                self._rest()
             try:
                 item = self._inbox.get(timeout=self._limits.heartbeat_seconds)
             except queue.Empty:
@@ -157,12 +160,22 @@ class TurnStream:
         self._over.set()
 
     def _forward(self, reply: requests.Response) -> None:
-        size = 0
+        size, may_rest_at = 0, time.monotonic() + _READ_FOR
         while not self._aborted and (chunk := _read_some(reply)):
             size += len(chunk)
             if size > self._limits.total_bytes:
                 raise Refused(reasons.TURN_TOO_LARGE)
             self._inbox.put(chunk)
+            if time.monotonic() >= may_rest_at and _is_caught_up(reply):
+                self._rest()
+                may_rest_at = time.monotonic() + _READ_FOR
+
+    def _rest(self) -> None:
+        self._over.wait(len(_open) / MOST_WAKES_A_SECOND)
+
+
+def _is_caught_up(reply: requests.Response) -> bool:
+    return not reply.raw.closed and not wait_for_read(reply.raw, timeout=0)  # type: ignore[arg-type]
 
 
 def _read_some(reply: requests.Response) -> bytes:

@@ -84,7 +84,7 @@ FRAMES = st.one_of(
 
 def read_stream(chunks):
     chunks = iter(chunks)
-    raw = SimpleNamespace(read1=lambda size: next(chunks, b""), shutdown=io.BytesIO().close)
+    raw = SimpleNamespace(read1=lambda size: next(chunks, b""), shutdown=io.BytesIO().close, closed=True)
     try:
         return list(TurnStream(lambda: contextlib.nullcontext(SimpleNamespace(raw=raw)), TurnLimits()))[-1]
     except Refused as refusal:

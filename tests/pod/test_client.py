@@ -1,11 +1,14 @@
 """The launcher's client, against the strict upstream pod and our own."""
 
+import threading
+import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from pydantic import SecretStr
 
+from adminui.clients import turnstream
 from adminui.clients.agenthost import AgentHostClient
 from adminui.clients.turnstream import Finished, Heartbeat, Notice, TurnLimits, Usage
 from adminui.reasons import pod as reasons
@@ -145,6 +148,30 @@ def test_limits_of_size_and_time_end_a_turn(upstream, strict_pod, script, limits
     upstream.configure()
     strict_pod.script_turn(script)
     assert refusal(list, upstream.stream(limits=TurnLimits(**QUICK, **limits))).reason is reason
+
+
+def test_among_many_turns_the_reader_rests_and_still_gets_every_word_in_order(upstream, strict_pod, monkeypatch):
+    rests, words, rest = [], [], turnstream.TurnStream._rest
+
+    def noted_rest(stream):
+        rest(stream)
+        if threading.current_thread() is stream._reader:
+            rests.append(len(words))
+
+    class Trickle(list):
+        def __iter__(self):
+            while len(rests) < 3 and len(words) < 2000:
+                words.append(f"{len(words)} ")
+                yield delta(words[-1])
+                time.sleep(0.005)
+            yield END
+
+    monkeypatch.setattr(turnstream, "MOST_WAKES_A_SECOND", 20)
+    monkeypatch.setattr(turnstream.TurnStream, "_rest", noted_rest)
+    upstream.configure()
+    strict_pod.script_turn(Trickle([END]))
+    assert spoken(upstream.ask()) == "".join(words)
+    assert len(rests) >= 3
 
 
 def test_heartbeats_come_even_from_a_silent_pod(upstream, strict_pod):
