@@ -17,7 +17,7 @@ from adminui.accounts.roles import Permission
 from adminui.audit import actor
 from adminui.reasons import Refused, general, people
 from adminui.secretstore.shapes import masked
-from adminui.web import errors
+from adminui.web import budget, errors
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -51,6 +51,8 @@ def _admit(user: User, permission: Permission | None, note: str) -> None:
     who.name, who.note = user.username, masked(note).strip()[:LONGEST_NOTE]
     if permission is None or not user.can(permission):
         raise Refused(general.NOT_PERMITTED)
+    if permission is Permission.STOP:
+        budget.POLLS.give_way()
 
 
 class AccessMiddleware(MiddlewareMixin):

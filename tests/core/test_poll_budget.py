@@ -1,5 +1,6 @@
 import pytest
 from django.test import Client
+from django.urls import reverse
 
 from adminui.web import budget
 from tests.fixtures.people import person
@@ -26,6 +27,23 @@ def test_polls_past_their_budget_are_told_to_rest_while_whole_pages_still_load(
 
     monkeypatch.setattr(budget, "SAVED_UP", 1e9)
     assert "auditor" in page.get("/audit/", headers=STALE).text
+
+
+def test_polls_give_way_to_a_stop_only_in_a_busy_process_and_only_for_those_who_may_stop(signed_in, monkeypatch):
+    def poll_after_pause_by(role):
+        signed_in(role).post(reverse("launches_pause"))
+        return page.get("/audit/", headers=STALE).status_code
+
+    page = signed_in("operator")
+    monkeypatch.setattr(budget, "GIVE_WAY_FOR", 1000)
+    monkeypatch.setattr(budget, "BUSY_FOR", 1000)
+    assert poll_after_pause_by("support") == 200
+    with monkeypatch.context() as overload:
+        overload.setattr(budget, "SAVED_UP", -1000)
+        assert page.get("/audit/", headers=STALE).status_code == 204
+    assert (poll_after_pause_by("auditor"), poll_after_pause_by("support")) == (200, 204)
+    monkeypatch.setattr(budget, "GIVE_WAY_FOR", 0)
+    assert page.get("/audit/", headers=STALE).status_code == 200
 
 
 def test_a_stranger_cannot_spend_the_budget(signed_in, room_for_one_poll):
