@@ -16,13 +16,14 @@ Part = Callable[[str, Sizes], Iterator[Figure]]
 _PAGES: list[Part] = [pages.lists, pages.growth, pages.exports]
 _RUNNING: list[Part] = [launches.provisioning, launches.launching, launches.load, launches.memory, starts.starts]
 PARTS = {part.__name__: part for part in _PAGES + _RUNNING}
+_WITHOUT_TARGET = {"memory", "starts"}
 ENGINES = {engine.lower(): engine for engine in (sites.SQLITE, sites.POSTGRESQL)}
 
 
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks", description="Measure Warmgate beside its baselines.")
     parser.add_argument("--full", action="store_true", help="a million runs and events, and 1,000 launches")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--only", nargs="+", choices=PARTS, metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--database", nargs="+", choices=ENGINES, default=list(ENGINES))
     parser.add_argument("--runs", type=int, help="the size of the larger history")
     parser.add_argument("--details", action="store_true", help="print every page's figure, and not only the misses")
@@ -49,7 +50,7 @@ def main() -> None:
         print("PostgreSQL is left out: install its server (Debian: postgresql) to measure it.", file=sys.stderr)
         engines.remove(sites.POSTGRESQL)
     results: dict[str, dict[str, Figure]] = {}
-    for part in options.only:
+    for part in options.only or [name for name in PARTS if options.full or name not in _WITHOUT_TARGET]:
         for engine in engines:
             print(f"{time.strftime('%X')} {part} on {engine}, load {os.getloadavg()[0]:.1f}", file=sys.stderr)
             for figure in PARTS[part](engine, sizes):
@@ -59,7 +60,7 @@ def main() -> None:
                     results.setdefault(figure.work, {})[engine] = figure
     print(f"\n{runs:,} runs, {os.cpu_count()} cores, Python {platform.python_version()}\n\n{_table(results, engines)}")
     if not options.full:
-        print("\nThe targets are set for a million runs: `make bench-full` has those sizes.")
+        print("\nThe targets are set for a million runs: `make bench-full` has those sizes, and every part.")
 
 
 main()
