@@ -1,6 +1,7 @@
 from collections import Counter
 
 import jsonschema
+import pytest
 from django.test import Client
 from playwright.sync_api import expect
 from pydantic import BaseModel
@@ -25,6 +26,7 @@ def test_the_page_needs_a_sign_in(database):
     assert Client().get("/api/v1/docs").url == "/accounts/login/?next=/api/v1/docs"
 
 
+@pytest.mark.slow
 def test_the_page_sends_a_request_and_loads_nothing_from_elsewhere(browse, origin):
     page, asked = browse("auditor"), []
     page.on("request", lambda request: asked.append(request.url))

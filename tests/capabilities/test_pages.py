@@ -1,5 +1,6 @@
 from uuid import uuid4
 
+import pytest
 from playwright.sync_api import expect
 from pydantic import SecretStr
 
@@ -87,6 +88,7 @@ def test_the_api_does_what_the_buttons_do(api, worker, github, model, tag):
     assert [len(read(path)["items"]) for path in ("providers", "repositories", "github-apps", "grants")] == [2, 1, 1, 0]
 
 
+@pytest.mark.slow
 def test_an_admin_connects_each_kind_in_a_browser(browse, worker, model, github, agent):
     worker.start()
     page = browse("admin")

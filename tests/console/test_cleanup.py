@@ -201,6 +201,7 @@ def test_an_abandoned_enrolment_loses_its_user_and_an_accepted_agent_is_never_li
     }
 
 
+@pytest.mark.slow
 def test_support_clears_what_a_killed_worker_left(browse, launch, pool, worker):
     """One run lost its worker mid-turn, one mid-release, and one is known only to the pool. A fourth is healthy."""
     mid_turn, mid_release, forgotten, healthy = (launch() for _ in range(4))

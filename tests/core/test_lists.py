@@ -61,6 +61,7 @@ def test_a_poll_gets_204_until_something_changes_and_then_only_the_content(audit
     assert "<html" not in changed
 
 
+@pytest.mark.slow
 def test_a_live_page_updates_and_filters_without_losing_typed_text(browse):
     page = browse("auditor")
     page.goto("/audit/")

@@ -1,6 +1,7 @@
 import re
 from datetime import timedelta
 
+import pytest
 from django.utils.timezone import now
 from playwright.sync_api import expect
 
@@ -16,6 +17,7 @@ def chapters(page):
     return [title for title in dict.fromkeys(re.findall(r"<h3>([^<]+)", page)) if title in CHAPTERS]
 
 
+@pytest.mark.slow
 def test_an_auditor_answers_the_four_questions_from_a_provider(browse, finish, provider, model, worker, monkeypatch):
     last_month = now().replace(day=1) - timedelta(days=10)
     with monkeypatch.context() as then:

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from adminui.audit import log
@@ -9,6 +10,7 @@ def note(name):
     log.record(RunEvent.RESUMED, Subject("thing", name, name))
 
 
+@pytest.mark.slow
 def test_polling_keeps_a_selection_the_scroll_position_and_the_focus(browse):
     for number in range(45):
         note(f"early-{number}")
@@ -40,6 +42,7 @@ def test_a_lost_connection_is_shown_until_it_is_back(browse):
         expect(page.locator("#offline")).to_be_visible(visible=offline)
 
 
+@pytest.mark.slow
 def test_a_page_rests_when_the_console_is_busy_and_then_goes_on(browse):
     page = browse("auditor")
     page.clock.install()

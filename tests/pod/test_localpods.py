@@ -114,6 +114,7 @@ def test_a_pod_is_not_called_gone_until_it_is_reaped(local_pod, pod_nursery):
     assert local_pod.stop()
 
 
+@pytest.mark.slow
 def test_a_dead_parent_is_replaced_and_its_pods_live_on(local_pod, pod_nursery, adopting_orphans):
     parent = pod_nursery.parent_pid
     os.kill(parent, signal.SIGKILL)

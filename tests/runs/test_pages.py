@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from adminui.capabilities import grants
@@ -29,6 +30,7 @@ def test_model_output_is_markdown_with_no_html_script_link_or_image(launch, sign
     assert [markup for markup in ("<b ", "<img", 'href="javascript') if markup in answer] == []
 
 
+@pytest.mark.slow
 def test_the_run_page_steps_streams_cancels_follows_up_and_retries(browse, agent, worker, model):
     worker.drain()
     worker.start()

@@ -57,6 +57,7 @@ def test_the_overview_counts_seeded_runs_once_and_as_it_would_real_ones(database
     assert counted() == seeded
 
 
+@pytest.mark.slow
 def test_every_page_and_route_opens_with_as_many_queries_however_many_runs_there_are(signed_in, api):
     page, program = signed_in("admin"), api("admin")
 

@@ -1,6 +1,7 @@
 from pathlib import Path
 from uuid import uuid4
 
+import pytest
 from playwright.sync_api import expect
 
 from adminui.clients.http import session
@@ -20,6 +21,7 @@ def processes_with(marker):
     return [path for path in Path("/proc").glob("[0-9]*/cmdline") if has_it(path)]
 
 
+@pytest.mark.slow
 def test_a_preview_is_started_probed_and_stopped_from_the_run_page(start, browse):
     run, marker = start(), uuid4().hex
     finish(run)

@@ -30,6 +30,7 @@ def published(client, run, action):
     return client.get(f"/api/v1/runs/{run.pk}/changes").json()
 
 
+@pytest.mark.slow
 def test_an_operator_approves_a_fix_and_gets_its_pull_request(start, agent, browse, github, tmp_path):
     main = github.repositories.branches("website")["main"]
     page = browse("operator")
