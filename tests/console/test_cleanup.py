@@ -134,8 +134,10 @@ def test_a_live_runs_pod_is_left_alone_even_if_it_was_listed_or_is_asked_for(lau
     assert kinds() == ["lost"]  # no survey has seen its pod
     assert clean(worker, [f"lost:{run.pk}"]) == ["left"]
     survey(pool)
-    held = [f"duty:{duty.pk}" for duty in Duty.objects.filter(state="held")]
-    assert set(clean(worker, [f"pod:{run.pod_uid}", f"credentials:{run.pk}", f"lost:{run.pk}", *held])) == {"left"}
+    owed = {f"duty:{duty.pk}": {"held": "left", "done": "gone"}[duty.state] for duty in Duty.objects.all()}
+    assert "left" in owed.values()
+    keys = [f"pod:{run.pod_uid}", f"credentials:{run.pk}", f"lost:{run.pk}", *owed]
+    assert clean(worker, keys) == ["left", "left", "left", *owed.values()]
     assert (outcome(run), is_running(pod_of(run, pool).pid), credentials.runs_with_any()) == (
         ("ready", ""),
         True,

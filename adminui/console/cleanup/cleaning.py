@@ -23,7 +23,7 @@ LABELS = {"": "Waiting", REMOVED: "Removed", GONE: "Already gone", LEFT: "Left a
 
 
 def start(keys: Iterable[str]) -> Operation:
-    """No removal is begun for a key that is no longer listed, but one that is under way is confirmed."""
+    """Only a key that names nothing on record is reported gone at once. A worker looks at the rest."""
     wanted = list(dict.fromkeys(keys))
     if not wanted:
         raise Refused(upkeep.NOTHING_CHOSEN)
@@ -67,11 +67,14 @@ def _begin(job: Job, row: dict[str, str]) -> None:
 def _confirm(job: Job, row: dict[str, str]) -> None:
     kind, _, target = row["key"].partition(":")
     due = Duty.objects.filter(state=Duty.State.DUE)
-    if _in_use(row):
-        return _report(job, row, LEFT)
     if kind == "duty":
-        given_up = Duty.objects.filter(pk=target, state=Duty.State.ABANDONED)
-        trouble = duties.settle(due.filter(pk=target)) or [duty.refusal for duty in given_up if duty.refusal]
+        duty = Duty.objects.filter(pk=target)
+        if duty.filter(state=Duty.State.HELD).exists():
+            return _report(job, row, LEFT)
+        given_up = duty.filter(state=Duty.State.ABANDONED)
+        trouble = duties.settle(due.filter(pk=target)) or [each.refusal for each in given_up if each.refusal]
+    elif _in_use(row):
+        return _report(job, row, LEFT)
     else:
         trouble = _trouble_of_own_work(row) or duties.settle(due.filter(subject_id=row["id"]))
     return _report(job, row, OUTSTANDING, trouble[0]) if trouble else _report(job, row, row["once_confirmed"])
@@ -87,9 +90,6 @@ def _trouble_of_own_work(row: dict[str, str]) -> list[Refused]:
 
 
 def _in_use(row: dict[str, str]) -> bool:
-    kind, _, target = row["key"].partition(":")
-    if kind == "duty":
-        return Duty.objects.filter(pk=target, state=Duty.State.HELD).exists()
     if row["kind"] == "agent":
         return Agent.objects.filter(pk=row["id"]).exclude(state__in=Agent.ENDED).exists()
     return Run.objects.filter(pk=row["id"], state__in=Run.LIVE).exists()
